@@ -174,17 +174,22 @@ def print_json(value: Any) -> None:
 
 def _shown(value: Any, field: str = "") -> Any:
     """As plain data for JSON, with each text masked before it is encoded."""
-    if isinstance(value, str):
-        return _masked(value, field)
-    if isinstance(value, float):
-        return value if isfinite(value) else None  # JSON has no NaN or infinity
-    if isinstance(value, int | None):
-        return value
-    if isinstance(value, dict):
-        return {_masked(k) if isinstance(k, str) else k: _shown(v, str(k)) for k, v in value.items()}
-    if isinstance(value, list | tuple):
-        return [_shown(item, field) for item in value]
-    return _shown(_plain(value), field)
+    masked = cache(_masked)  # rows repeat their keys and many of their texts
+
+    def show(value: Any, field: str) -> Any:
+        if isinstance(value, str):
+            return masked(value, field)
+        if value is None or isinstance(value, int):
+            return value
+        if isinstance(value, float):
+            return value if isfinite(value) else None  # JSON has no NaN or infinity
+        if isinstance(value, dict):
+            return {masked(k) if isinstance(k, str) else k: show(v, str(k)) for k, v in value.items()}
+        if isinstance(value, list | tuple):
+            return [show(item, field) for item in value]
+        return show(_plain(value), field)
+
+    return show(value, field)
 
 
 def _plain(value: Any) -> Any:

@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,16 +21,17 @@ from tracekit.errors import TracekitError
 from tracekit.model import Trace
 from tracekit.store import Store, statement
 from tracekit.store.connection import Row
-from tracekit.store.traces import read_traces
-from tracekit.support.parallel import Workers, lot_size, lots
+from tracekit.store.traces import Unread, read_traces
+from tracekit.support.parallel import Workers, shared_lots
 from tracekit.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
     from tracekit.drift import Goal
 
 Lot = dict[str, list[str]]  # runs that are read together, each with its ancestors
-_FEWEST_BLOCKS, _MOST_BLOCKS = 4000, 15_000  # of a lot
+_FEWEST_BLOCKS, _MOST_BLOCKS = 4000, 20_000  # of a lot
 _WORTH_WORKERS = 12_000  # blocks
+_UNREAD: tuple[Unread, ...] = ("reasoning", "tool_call", "shares", "limits")  # a call is known by its actions
 
 
 @dataclass
@@ -109,8 +110,7 @@ class Lineage:
         return [run_id, *filter(descends, self.nodes)]
 
     def lots(self, run_ids: Sequence[str]) -> Iterator[Lot]:
-        size = lot_size(self._blocks(run_ids), _FEWEST_BLOCKS, _MOST_BLOCKS)
-        for lot in lots(run_ids, lambda run_id: self.nodes[run_id].blocks, size):
+        for lot in shared_lots(run_ids, lambda run_id: self.nodes[run_id].blocks, _FEWEST_BLOCKS, _MOST_BLOCKS):
             yield {run_id: self.ancestors(run_id) for run_id in lot}
 
     def workers(self, run_ids: Sequence[str]) -> Workers:
@@ -120,10 +120,10 @@ class Lineage:
         return sum(self.nodes[run_id].blocks for run_id in run_ids)
 
 
-def read_lot(store: Store, lot: Lot) -> list[tuple[Trace, list[Trace]]]:
+def read_lot(store: Store, lot: Lot, unread: Collection[Unread] = ()) -> list[tuple[Trace, list[Trace]]]:
     """Each run with its ancestors, as `tracekit.drift.analyse` takes them: each carries its kept verdicts."""
     needed = set(lot).union(*lot.values())
-    traces = {trace.run.run_id: trace for trace in read_traces(store, list(needed))}
+    traces = {trace.run.run_id: trace for trace in read_traces(store, list(needed), unread=unread)}
     if needed - traces.keys():
         raise TracekitError("The store changed while its runs were being read. Run the command again.")
     for run_id, rows in store.table(statement("verdicts"), {"runs": list(needed)}).rows:
@@ -185,7 +185,7 @@ def analyse_runs(
 
 def _analyse_job(db: StrPath, prices: StrPath | None, lot: Lot, goal: "Goal | None") -> list[Analysis]:
     with Workspace(db, prices, note=lambda _: None).read() as store:
-        runs = read_lot(store, lot)
+        runs = read_lot(store, lot, _UNREAD)
     gc.disable()  # an analysis makes many small objects and no cycles worth the scanning
     try:
         return [

@@ -21,9 +21,16 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def lot_size(total: int, least: int, most: int) -> int:
-    """Each lot opens the store anew, so they are as large as memory allows while every core still gets a few."""
-    return min(max(total // (3 * cores()), least), most)
+def in_worker() -> bool:
+    return multiprocessing.parent_process() is not None
+
+
+def shared_lots(items: Sequence[T], size: Callable[[T], int], least: int, most: int) -> Iterator[list[T]]:
+    """Each lot opens the store anew, so they start large. They shrink, so that the cores end together."""
+    left, rest = sum(map(size, items)), iter(items)
+    while lot := next(lots(rest, size, min(max(left // (cores() + 1), least), most)), None):
+        left -= sum(map(size, lot))
+        yield lot
 
 
 def lots(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:

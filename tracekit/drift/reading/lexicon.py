@@ -107,7 +107,7 @@ class Lexicon:
         self.keywords = lru_cache(maxsize=1024)(self._keywords)
 
     def languages(self, text: str) -> tuple[Language, ...]:
-        return (self._chinese, self._english) if has_han(text) else (self._english,)
+        return (self._english,) if text.isascii() or not has_han(text) else (self._chinese, self._english)
 
     def find(self, role: str, text: str) -> Found | None:
         """The first pattern of the role that fits the text."""
@@ -139,16 +139,16 @@ class Lexicon:
 
     def _keywords(self, text: str) -> frozenset[str]:
         """What a text speaks of: its words' stems, file names, pairs of Chinese characters, and things."""
-        stems = [stem(word) for word in _WORD.findall(text)]
-        found = {*stems, *map(str.lower, _FILE_NAME.findall(text))} - _empty_words()
-        for start in (index for index, word in enumerate(stems) if word in self._openings):
+        stems = list(map(stem, _WORD.findall(text)))
+        found = {*stems, *map(str.lower, _FILE_NAME.findall(text) if "." in text else ())} - _empty_words()
+        for start in [index for index, word in enumerate(stems) if word in self._openings]:
             phrases = (" ".join(stems[start : start + size]) for size in (3, 2, 1))
             found.update([THING + self._named[phrase] for phrase in phrases if phrase in self._named][:1])
         if has_han(text):
             for run in _HAN_RUN.findall(self._chinese_fillers.sub(" ", text)):
                 found.update(run[index : index + 2] for index in range(len(run) - 1))
             found.update(THING + self._named[phrase] for phrase in self._chinese_things.findall(text))
-        return frozenset(word for word in found if len(word) > 1)
+        return frozenset([word for word in found if len(word) > 1])
 
     @cached_property
     def _chinese_fillers(self) -> re.Pattern[str]:

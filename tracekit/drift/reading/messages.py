@@ -89,7 +89,13 @@ def _asks(sentence: Sentence, lexicon: Lexicon) -> bool:
     return lexicon.find("question", sentence.text) is not None
 
 
-def _read(sentence: Sentence, lexicon: Lexicon, in_rule_file: bool) -> Iterator[tuple[str, Statement | None]]:
+@lru_cache(maxsize=4096)
+def _read(sentence: Sentence, lexicon: Lexicon, in_rule_file: bool) -> list[tuple[str, Statement | None]]:
+    """Versions of a rule file, and prompts from a template, share most of their sentences."""
+    return list(_read_clauses(sentence, lexicon, in_rule_file))
+
+
+def _read_clauses(sentence: Sentence, lexicon: Lexicon, in_rule_file: bool) -> Iterator[tuple[str, Statement | None]]:
     parts = _clauses(sentence, lexicon)
     for index, clause in enumerate(parts):
         said = _with_antecedent(clause, parts[:index], lexicon)
@@ -146,6 +152,7 @@ def _paths_in(text: str, lexicon: Lexicon) -> list[str]:
     return [name for name in names if (found := read_object(name, lexicon)) and found.kind == "path"]
 
 
+@lru_cache(maxsize=4096)
 def _mention(clause: str, lexicon: Lexicon, *, is_plain: bool) -> Mention:
     keywords = lexicon.keywords(clause)
     things = [lexicon.things[word.removeprefix(THING)] for word in keywords if word.startswith(THING)]

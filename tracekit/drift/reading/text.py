@@ -17,21 +17,25 @@ _PASTED = re.compile(
 )
 _BULLET = re.compile(r"\s*(?:[-*+•]\s+(?:\[[ x]\]\s+)?|\d{1,2}(?:[.)]\s+|、))")
 _HEADING = re.compile(r"\s*#{1,6}\s+")
+# The patterns that scan all of a text first rule out most letters, which makes them several times as fast.
 _EMPHASIS = re.compile(
-    r"(`[^`]*`)|(?<![\w/*])\*\*(?=[^/\s*])|(?<=[^/\s*])\*\*(?![/*])|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]"
+    r"(?![ A-Za-z])(?:(`[^`]*`)|(?<![\w/*])\*\*(?=[^/\s*])|(?<=[^/\s*])\*\*(?![/*])"
+    r"|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff])"
 )
 _VERBATIM = r'`[^`]*`|"[^"]*"|“[^”]*”|「[^」]*」|\{[^{}]*\}'
-_SENTENCE_END = re.compile(rf"{_VERBATIM}|\b(?:e\.g|i\.e|etc|vs)\.|(?P<cut>(?<=\S)[.!?]+(?:\s+|$)|[。！？]+\s*)")
+_SENTENCE_END = re.compile(
+    rf"(?=[^\w ]|[eiv])(?:{_VERBATIM}|\b(?:e\.g|i\.e|etc|vs)\.|(?P<cut>(?<=\S)[.!?]+(?:\s+|$)|[。！？]+\s*))"
+)
 # An aside stays in its clause, since the words after it may narrow that.
 ASIDE = r"[(（](?!(?i:not|except|never|no|don'?t|do not) |不|别)(?:`[^`]*`|[^()（）`]){1,200}[)）]"
 _ITEM = r"(?:the )?(?:`[^`]*`|[^\s,]+)"
 _LIST_GOES_ON = rf"(?:{_ITEM}, ){{0,8}}(?:(?:{_ITEM},? )?(?:or|nor) |{_ITEM},? and {_ITEM}\W*$)"
 _NEW_ORDER = r"(?:please )?(?:don'?t|do not|never|no|only|always|make sure|ask me) "
 _CLAUSE_END = re.compile(
-    rf"{_VERBATIM}|\w\(\)|{ASIDE}|, (?={_LIST_GOES_ON})"
+    rf"(?![a-z0-9][^(])(?:{_VERBATIM}|\w\(\)|{ASIDE}|, (?={_LIST_GOES_ON})"
     r"|[,(] ?(?=(?:not|except|unless|until|without|instead of|rather than|ever)\b)"
     r"|(?P<cut>[,;:](?:\s+|$)|[，；：（）]\s*|,(?=[^\x00-\x7f])|(?<=[^\x00-\x7f]),|\s[-–]+\s|\s?[—→]+\s?"
-    rf"|(?<!\w)\(|\)(?![\w/])|(?=[也但](?:不要|别|不许))|\s(?=but |because |so |and {_NEW_ORDER}))",
+    rf"|(?<!\w)\(|\)(?![\w/])|(?=[也但](?:不要|别|不许))|\s(?=but |because |so |and {_NEW_ORDER})))",
     re.I,
 )
 _ENDED = re.compile(r"[.!?:;。！？：；]\W{0,3}$")
