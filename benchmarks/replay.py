@@ -46,7 +46,7 @@ def long_run(folder: Path, turns: int) -> Subject:
                 break
             file.write(json.dumps(row) + "\n")
     workspace = Workspace(folder / f"{turns}" / "traces.duckdb")
-    return next(read_subjects(workspace, [workspace.resolve(log)], None))
+    return next(read_subjects(workspace, {workspace.resolve(log): []}, None))
 
 
 def cpu_seconds(action: Callable[..., object], *arguments: object) -> float:

@@ -60,9 +60,21 @@ def test_the_starter_preset_says_that_the_fixed_prompt_is_too_large_and_offers_t
     assert scaled["first_quota_exceeded"] is None
 
 
+def test_a_projects_runs_are_read_together_when_they_recall_from_each_other(cli, workspace, monkeypatch):
+    for limit in ("_FEWEST_BLOCKS", "_MOST_BLOCKS"):
+        monkeypatch.setattr(runner, limit, 1)
+    monkeypatch.setattr(runner, "cores", lambda: 1)  # so that a lot may be half of the store
+    ingest(cli, *(Metered("Tidy.", f"run{n}", cwd=f"/work/{n % 2}").work(1).end() for n in range(4)))
+    chosen = runner.Runner(workspace, None)
+    assert sorted(chosen.lots(chosen.run_ids)) == [["run0"], ["run1"], ["run2"], ["run3"]]
+    chosen.keep_together(lambda run: run["project"])
+    assert sorted(map(sorted, chosen.lots(chosen.run_ids))) == [["run0", "run2"], ["run1", "run3"]]
+
+
 @pytest.mark.parametrize("blocks_at_once", [1, 10, 1000])
 def test_memory_recalls_from_earlier_runs_of_the_project_and_never_from_later_ones(cli, monkeypatch, blocks_at_once):
-    monkeypatch.setattr(runner, "_BLOCKS_AT_ONCE", blocks_at_once)
+    for limit in ("_FEWEST_BLOCKS", "_MOST_BLOCKS", "_TOGETHER_BLOCKS"):
+        monkeypatch.setattr(runner, limit, blocks_at_once)
 
     def on(day, rule, **common):
         return Metered(f"Tidy the shop. {rule}", f"day{day}", start=f"2026-03-0{day}T10:00:00", **common).work(1).end()

@@ -49,6 +49,16 @@ def test_sharing_changes_no_outcome(log):
     assert len(set(map(id, shared))) < len(POLICIES)
 
 
+def test_an_offload_that_summaries_always_forestall_stands_for_none():
+    compress = {"soft_ratio": 0.3, "summary_tokens": 100, "keep_turns": 1}  # every fifth turn or so
+    offloads = (None, {"over_tokens": 500, "after_turns": 12}, {"over_tokens": 500, "after_turns": 2})
+    policies = [Policy(window=50_000, compress=compress, offload=offload) for offload in offloads]
+    none, late, early = subject_of(Metered().work(20).end()).outcomes(policies, lambda _: ())
+    assert none.simulated.compactions > 1
+    assert late is none
+    assert early.simulated.prompt_tokens < none.simulated.prompt_tokens
+
+
 @pytest.mark.parametrize("log", LOGS)
 @pytest.mark.parametrize("refetch", [False, True])
 def test_totals_alone_are_those_of_a_detailed_replay(log, refetch):

@@ -7,7 +7,7 @@ human's request whenever it changes, so a shift is found at its first call howev
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ _MAX_CORRECTIONS = 3
 _MAX_FOLLOWING = 2
 _CHORES = frozenset(THING + name for name in ("stage", "pull_request", "rebase", "pull", "build", "lint"))
 _MAX_TEXT = 2000  # characters of a request, or of an action, that are read
+_masked_start = lru_cache(maxsize=16)(masked_start)  # a request is in every task state until the next
 
 
 @dataclass
@@ -69,7 +70,7 @@ def task(requests: Sequence[Request]) -> list[Request]:
 def objective_text(requests: Sequence[Request]) -> str:
     texts = [request.block.text.strip() for request in task(requests)]
     limits = [_MAX_TEXT // 2 if texts[1:] else _MAX_TEXT, *[_MAX_TEXT // 8] * _MAX_FOLLOWING]
-    return " Then: ".join(masked_start(text, limit) for text, limit in zip(texts, limits, strict=False))
+    return " Then: ".join(_masked_start(text, limit) for text, limit in zip(texts, limits, strict=False))
 
 
 def holds(text: str, requests: Sequence[Request]) -> Status:

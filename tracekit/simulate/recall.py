@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 
 from tracekit.policies import Policy
@@ -23,6 +24,8 @@ class Recall:
         self.sources: dict[tuple[str, str], list[str]] = {}  # by scope and run, the runs that it recalls from
         for scope in {each.scope for each in settings if each.database is None}:
             self._find_sources(runner, scope)
+        if self.sources:
+            runner.keep_together(itemgetter("project"))
         # A run that is read in the same lot needs no pass of its own, unless a goal file would colour its state.
         lots = runner.lots(runner.run_ids) if runner.goal is None else []
         lot_of = {run_id: number for number, lot in enumerate(lots) for run_id in lot}

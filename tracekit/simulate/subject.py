@@ -8,7 +8,7 @@ from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from tracekit.cost.pricing import PriceBook
-from tracekit.drift.findings import Lineage, read_lot
+from tracekit.drift.findings import Lot, read_lot
 from tracekit.policies import ContextPolicy, Policy
 from tracekit.policies.memory import MemoryItem
 from tracekit.policies.replay.intent import Intent
@@ -71,22 +71,26 @@ class Subject:
         """Policies that must act alike on this run share a replay.
 
         A threshold that was never reached gives the same as any higher one, and as none at all if the run has no
-        compaction to replace. So the lowest go first.
+        compaction to replace. So the lowest go first. Likewise, to have offloaded nothing is to have no such section.
         """
-        forms = [pair[self._offloads_nothing(pair[0].policy)] for pair in _forms(tuple(policies))]
+        pairs = [(bare if self._offloads_nothing(f.policy) else f, bare) for f, bare in _forms(tuple(policies))]
+        sections = self.replayer.script.sections
         known: dict[int, Outcome] = {}
         unreached: dict[int, Outcome] = {}
-        for form in sorted(forms, key=lambda form: self._threshold(form.policy)):
+        for form, bare in sorted(pairs, key=lambda pair: (self._threshold(pair[0].policy), not pair[0].policy.offload)):
             if outcome := known.get(form.number) or unreached.get(form.rest):
                 known[form.number] = outcome
                 continue
-            replay, fetching = self._both_ends(form.policy, memories(form.policy), (), detail=False)
-            outcome = known[form.number] = self._outcome(replay, fetching)
-            if form.policy.is_on("compress") and not (replay.totals.compactions or fetching.totals.compactions):
-                unreached[form.rest] = outcome
-                if "compress" not in self.replayer.script.sections:
-                    unreached[form.uncompressed] = outcome
-        return [known[form.number] for form in forms]
+            ends = self._both_ends(form.policy, memories(form.policy), (), detail=False)
+            outcome = self._outcome(*ends)
+            is_bare = not ("offload" in sections or form.policy.own or any(end.shortened for end in ends))
+            for alike in (form, bare) if is_bare else (form,):
+                known[alike.number] = outcome
+                if form.policy.is_on("compress") and not any(end.totals.compactions for end in ends):
+                    unreached[alike.rest] = outcome
+                    if "compress" not in sections:
+                        unreached[alike.uncompressed] = outcome
+        return [known[form.number] for form, _ in pairs]
 
     def _threshold(self, policy: Policy) -> float:
         if policy.compress is None:
@@ -200,11 +204,10 @@ def _forms(policies: tuple[Policy, ...]) -> list[tuple[_Form, _Form]]:
     return [(form(policy), form(policy.model_copy(update={"offload": None}))) for policy in policies]
 
 
-def read_subjects(workspace: Workspace, run_ids: Sequence[str], goal: "Goal | None") -> Iterator[Subject]:
+def read_subjects(workspace: Workspace, lot: Lot, goal: "Goal | None") -> Iterator[Subject]:
     """The store is closed again before the first is replayed, so that an ingest need not wait."""
     with workspace.read() as store:
-        lineage = Lineage(store)
-        runs = read_lot(store, {run_id: lineage.ancestors(run_id) for run_id in run_ids if run_id in lineage.nodes})
+        runs = read_lot(store, lot, unread=["limits"])
     prices = workspace.prices
     intents = {trace.run.run_id: Intent(trace, ancestors, goal) for trace, ancestors in runs}
     for intent in intents.values():

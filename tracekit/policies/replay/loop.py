@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -49,7 +49,8 @@ class Replay:
     excesses: list[Excess]  # in the order in which they first happened
     reused: list[Reused]
     unseen: int  # results that the recorded agent saw, and the policy took out before any turn had
-    turns: list[ReplayedTurn] = field(default_factory=list)
+    shortened: bool  # a policy offloaded or rewrote an item
+    turns: list[ReplayedTurn]
 
 
 class Replayer:
@@ -180,7 +181,8 @@ class Replayer:
 
         recording.finish()
         excesses = list(stage.excesses.values())
-        return Replay(totals.finished(), window, stage.presence, excesses, list(reused.values()), unseen, turns)
+        found, shortened = list(reused.values()), bool(props.changed)
+        return Replay(totals.finished(), window, presence, excesses, found, unseen, shortened, turns)
 
     def _fetch(self, stage: Stage, uses: list[Use], turn: int) -> None:
         stage.bill_fetch()
@@ -214,12 +216,16 @@ class _Recording:
             if whole_tokens and "offload" in replaced:
                 item.kind, item.tokens = "tool_result", whole_tokens
             stage.enter(item)
+        gone = []
         for departure in step.departures:
             if (leaving := items.get(departure.seq)) is not None and leaving.present:
                 if departure.section in replaced:
                     stage.extras.append(leaving)
                 else:
-                    stage.leave(leaving)
+                    leaving.present = False  # a result may also stand in for its pointer
+                    gone.append(leaving)
+        if gone:
+            stage.take_out(gone, min([item.slot for item in gone]))
         if "compress" not in replaced:
             stage.totals.compactions += step.compactions
         elif step.compactions and all(wipe.section for wipe in step.wipes):
@@ -231,7 +237,7 @@ class _Recording:
         for item in stage.extras:
             if item.present and item.slot >= first_slot:
                 stage.note_edit(item)
-                stage.leave(item)
+                stage.take_out([item], item.slot)
         stage.extras = [item for item in stage.extras if item.present]
 
     def _fail(self, overflows: int) -> None:

@@ -74,21 +74,14 @@ class Stage:
         self._entered += items
         self.arrived += items
         self.held["history"] += appended.tokens
-        self.layout.extend(step.first_slot, appended.sizes, appended.tokens)
+        self.layout.extend(appended.first_slot, appended.sizes, appended.tokens)
         if appended.marked:
             for place in appended.marked:
                 self.held["history"] -= items[place].tokens
                 self._count(items[place], 1)
 
-    def leave(self, item: Item) -> None:
-        item.present = False
-        self.layout.grow(item.slot, -item.tokens)
-        self._count(item, -1)
-
-    def withdraw(self, items: list[Item], first: Item) -> set[int]:
-        """A policy takes out these items, which are in context from `first` on. Gives the rules that they may hold."""
-        self.has_edited = True
-        self.note_edit(first)
+    def take_out(self, items: list[Item], first_slot: int) -> set[int]:
+        """The items are in context from `first_slot` on. Gives the rules that they may hold."""
         held, by_source = self.held, self._by_source
         rules: set[int] = set()
         for item in items:
@@ -99,8 +92,14 @@ class Stage:
                 rules.update(item.rules, item.hidden_rules)
             if by_source and item.source in by_source:
                 by_source[item.source].grow(item.slot, -item.tokens)
-        self.layout.take(items, first.slot)
+        self.layout.take(items, first_slot)
         return rules
+
+    def withdraw(self, items: list[Item], first: Item) -> set[int]:
+        """As `take_out`, when a policy does it."""
+        self.has_edited = True
+        self.note_edit(first)
+        return self.take_out(items, first.slot)
 
     def move_to_tail(self, item: Item, turn: int) -> Item:
         """As taking a note out and adding it again, but the counts of its part and its rules stay as they are."""

@@ -49,7 +49,8 @@ class Wipe(NamedTuple):
 class Appended(Struct, gc=False):
     """A step that only adds to the end of the prompt, as most do. Every policy sees it alike."""
 
-    sizes: list[int]
+    first_slot: int
+    sizes: list[int]  # by slot, from that one on
     tokens: int
     marked: list[int]  # the places of the items that have rules, or are no plain history
 
@@ -119,7 +120,7 @@ class StepReader:
             first_slot=first_slot,
             notes_slot=self.next_slot,
         )
-        step.appended = _appended(step)
+        step.appended = _appended(step, first_slot if self.started else 0)
         self.next_slot += SPARE_SLOTS
         self.started = True
         return step
@@ -158,19 +159,21 @@ class StepReader:
         return Wipe(first, "compress" if change.kind == "compaction" else None)
 
 
-def _appended(step: Step) -> Appended | None:
+def _appended(step: Step, unused: int) -> Appended | None:
+    """No earlier step has a slot from `unused` on."""
     if step.departures or step.wipes or step.compactions or step.failed_overflows or not step.arrivals:
         return None
-    if any(each.section or each.whole_tokens or each.item.slot < step.first_slot for each in step.arrivals):
+    if any(each.section or each.whole_tokens or each.item.slot < unused for each in step.arrivals):
         return None
     items = [arrival.item for arrival in step.arrivals]
-    sizes = [item.tokens for item in items]
+    by_slot = {item.slot: item.tokens for item in items}
+    sizes = [by_slot.get(slot, 0) for slot in range(min(by_slot), max(by_slot) + 1)]
     marked = [
         place
         for place, item in enumerate(items)
         if item.rules or item.hidden_rules or item.part != "history" or item.source in ITEMISED
     ]
-    return Appended(sizes, sum(sizes), marked)
+    return Appended(min(by_slot), sizes, sum(sizes), marked)
 
 
 def _opening(trace: Trace) -> set[int]:
