@@ -69,6 +69,7 @@ class Rulebook:
         self._by_trigger: dict[str | None, dict[Entry, None]] = defaultdict(dict)
         self._by_word: dict[str, list[Entry]] = defaultdict(list)
         self._heard: dict[str, list[_Heard]] = defaultdict(list)  # by keyword
+        self._waivers: list[Mention] = []
         self._passing: list[Rule] = []  # those that the next message may end
 
     @property
@@ -78,6 +79,8 @@ class Rulebook:
     def add(self, rule: Rule, targets: Sequence[Target], folder: str = "") -> None:
         """Saying a rule again makes it certain again. After it has ended, it is a new rule with a numbered id."""
         key, since = rule.rule_id, 0 if rule.origin in ("rule_file", "goal_file") else self.number
+        if rule.origin in ("prompt", "denial") and not any(target.is_duty for target in targets):
+            self._waivers.append(Mention(self.lexicon.keywords(rule.quote)))
         if key in self.live:
             for entry in self._entries[key]:
                 entry.since = max(since, entry.since)
@@ -120,6 +123,7 @@ class Rulebook:
         self.number, self._tone = self.number + 1, tone
         self._taken_back = self.number if tone.takes_back else self._taken_back
         self.go_on(at, ("hold", "request") if tone.moves_on else ())
+        self._waivers += [mention for mention in mentions if mention.may_waive or mention.verb == PERMIT]
         for mention in mentions:
             heard = _Heard(self.number, mention, tone.is_once)
             for word in mention.keywords:
@@ -149,6 +153,10 @@ class Rulebook:
 
     def weigh(self, entry: Entry, check: Check, effect: Effect) -> Breach | None:
         """None when the human asked for the very thing. Nothing less casts doubt on a goal file's rule."""
+        if entry.target.is_duty and entry.rule.origin == "rule_file":
+            # "Fix the failing test" names the tests, and leaves "run the tests before you commit" as it was.
+            is_waived = self._taken_back or any(_speaks_of(said, entry.target.names) for said in self._waivers)
+            return Breach(entry.rule, check, "a message may waive it" if is_waived else None, entry)
         of_rule = list(self._since(entry.since, entry.target.names))
         of_effect = list(self._since(entry.since, self._names(effect, check)))
         later = [heard for heard in of_rule if heard.number > entry.since]

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -15,6 +15,7 @@ THING = "thing:"  # starts a name that stands for a thing, in whichever words it
 VERBS = ("edit", "add", "delete", "move", "read", "run", "install", "use", "commit")
 _CLASS = re.compile(r"\{([a-z_]+)\}")
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*|\d+[a-z]*\d*")
+_PLAIN_WORD = re.compile(r"[a-z][a-z'-]*")
 _FILE_NAME = re.compile(r"(?<![\w-])[\w-]+\.[a-z]+\b", re.ASCII)
 _HAN_RUN = re.compile(f"[{HAN}]{{2,}}")
 _ENDING = re.compile(r"(?<=\w{3})(?:(?<=(\w))\1)?(?:ing|ed)$|(?<=\w{3})(?:es|(?<!s)s|e)$")
@@ -27,6 +28,9 @@ class Thing:
     paths: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     changed_by: tuple[str, ...] = ()
+    committed_as: tuple[str, ...] = ()
+    defined_in: tuple[str, ...] = ()
+    written_in: tuple[str, ...] = ()
     entails: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
     construct: str = ""
@@ -45,11 +49,17 @@ class Pattern:
     counter_examples: list[str]
     means: str = ""
     only_if_checked: bool = False
+    topic: str = ""
+    cue: str = ""
     language: "Language" = field(default=None, repr=False)  # type: ignore[assignment]
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
         return self.language.compile(self.match)
+
+    @cached_property
+    def is_cued(self) -> Callable[[str], object]:
+        return re.compile(self.cue.replace(" ", "|")).search
 
 
 class Found(NamedTuple):
@@ -71,6 +81,7 @@ class Language:
             self.classes[name] = "|".join(
                 [*(re.escape(word).replace("\\ ", " ") for word in words), self.classes[name]]
             )
+        self.word = cache(lambda name: self.compile(rf"\b{{{name}}}" if self.spaced else f"{{{name}}}"))
         self.patterns: dict[str, list[Pattern]] = defaultdict(list)
         for name, entry in data["patterns"].items():
             self.patterns[entry["role"]].append(Pattern(f"{code}/{name}", **entry, language=self))
@@ -91,6 +102,8 @@ class Lexicon:
 
     def __init__(self, words: Mapping[str, Sequence[str]] = {}, nouns: Mapping[str, Any] = {}) -> None:
         self._english, self._chinese = Language("en", words), Language("zh", words)
+        added = (word.lower() for phrases in words.values() for phrase in phrases for word in phrase.split())
+        self._cues = frozenset((*_data("en")["cues"].split(), *added))
         self.things = dict(things())
         self._named = {
             _key(phrase): name
@@ -113,15 +126,23 @@ class Lexicon:
         """The first pattern of the role that fits the text."""
         for language in self.languages(text):
             for pattern in language.patterns[role]:
-                if match := pattern.regex.search(text):
+                if (not pattern.cue or pattern.is_cued(text.lower())) and (match := pattern.regex.search(text)):
                     return Found(pattern, match)
         return None
 
     def find_all(self, role: str, text: str) -> Iterator[Found]:
+        lower = text.lower()
         for language in self.languages(text):
             for pattern in language.patterns[role]:
-                if match := pattern.regex.search(text):
+                if (not pattern.cue or pattern.is_cued(lower)) and (match := pattern.regex.search(text)):
                     yield Found(pattern, match)
+
+    def may_rule(self, text: str) -> bool:
+        """A quick test that most of a rule file's description fails."""
+        return has_han(text) or not self._cues.isdisjoint(_PLAIN_WORD.findall(text.lower().replace("’", "'")))
+
+    def has(self, word_class: str, text: str) -> bool:
+        return any(language.word(word_class).search(text) for language in self.languages(text))
 
     def without(self, role: str, text: str) -> str:
         found = self.find(role, text)
@@ -185,9 +206,7 @@ def _empty_words() -> frozenset[str]:
 @cache
 def things() -> dict[str, Thing]:
     def fields(entry: dict[str, Any]) -> Any:
-        return entry | {
-            key: listed(entry[key]) for key in ("paths", "commands", "changed_by", "entails") if key in entry
-        }
+        return entry | {key: listed(text) for key, text in entry.items() if key != "construct" and text is not True}
 
     return {name: Thing(**fields(entry)) for name, entry in _data("things")["things"].items()}
 
@@ -196,6 +215,12 @@ def things() -> dict[str, Thing]:
 def known(name: str) -> tuple[str, ...]:
     """One of the lists at the head of words/things.toml."""
     return listed(_data("things")[name])
+
+
+@cache
+def table(name: str) -> dict[str, Any]:
+    """One of the tables of words/things.toml."""
+    return dict(_data("things")[name])
 
 
 def word_classes() -> list[str]:

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from tracekit.drift.checks import Check, CommandCheck, ContentCheck, NoEditsCheck, PackageCheck, PathCheck
 from tracekit.drift.checks.path import Access
 from tracekit.drift.past import PROSE
-from tracekit.drift.reading.lexicon import THING, Lexicon, Thing, known
-from tracekit.drift.reading.text import ASIDE
+from tracekit.drift.reading.lexicon import THING, Lexicon, Thing, known, table
+from tracekit.drift.reading.text import ASIDE, quoted_in
 from tracekit.effects import known as programs
 from tracekit.effects import paths
 from tracekit.effects.argv import command_of, matches, shape_of
@@ -22,13 +22,21 @@ _ACCESS: dict[str | None, Access] = {
     "commit": "commit",
 }
 _EVERYTHING = ("anything", "files", "code")
-_SEPARATOR = re.compile(r"`[^`]*`|\{[^}]*\}|(?P<cut>,? (?:or|nor|and) |, | ?(?:、|或者?|和|以及) ?|(?<=`) ?/ ?(?=`))")
+_SEPARATOR = re.compile(
+    r"`[^`]*`|\{[^}]*\}|\((?:`[^`]*`|[^()`])*\)"
+    r"|(?P<cut>,? (?:or|nor|and) |, | ?(?:、|或者?|和|以及) ?|(?<=`) ?/ ?(?=`))"
+)
 _ASIDE = re.compile(rf"`[^`]*`|\w\(|({ASIDE})", re.ASCII)
 _QUOTED = re.compile(r"""`([^`]+)`|"([^"]+)"|'([^']+)'|“([^”]+)”""")
 _TOKEN = re.compile(r"[\w@.~$*?/\\:{},\[\]()+=#!-]+")
 _CODE = re.compile(r"[@#!]?\w+(?:[.:]+\w+)+(?:\(\))?|\w+\(\)|[@!][a-z-]+|[a-z]+[A-Z]\w+", re.ASCII)
 _WORD = re.compile(r"[A-Za-z@][\w@/.-]*", re.ASCII)
 _ARGUMENT = re.compile(r"[\w@.*/:=~+-]+", re.ASCII)
+_LINK = re.compile(r"\[[^\]]+\]\((?:\.\.?/)*([\w./-]+)(?:#[^)]*)?\)")
+_PLACEHOLDER = re.compile(r"<[\w -]+>")
+_SLASHED = re.compile(r"`[^`]*`|(?<![\w./-])([A-Za-z]+(?:/[A-Za-z]+)+)(?![\w./-])")
+_EITHER = re.compile(r"^([a-z]+)/[a-z]+ ")  # "inline/local imports"
+_VARIABLE = re.compile(r"[A-Z][A-Z_\d]{3,}=\S+")
 _MAX_BARE_ARGUMENTS = 2  # without backticks, more words than these after a program's name are prose
 
 
@@ -39,11 +47,12 @@ class Object(NamedTuple):
 
 
 class Target(NamedTuple):
-    """One thing that is banned."""
+    """One thing that is banned or required."""
 
     checks: tuple[Check, ...]
     names: frozenset[str]  # the keywords by which a later message speaks of it
     is_literal: bool  # the words name the very path, command, package or text
+    is_duty: bool = False  # it is required, not banned, so that to name it is not to lift the rule
 
 
 def split(text: str) -> list[tuple[str, str]]:
@@ -65,16 +74,24 @@ def without_limits(act: str, lexicon: Lexicon) -> tuple[str, dict[str, str]]:
     return act, limits
 
 
+def unlinked(text: str) -> str:
+    """With each link to a file of the project replaced by that file."""
+    return _LINK.sub(r"`\1`", text) if "](" in text else text
+
+
 def read_object(phrase: str, lexicon: Lexicon) -> Object | None:
     """None unless the whole phrase is one object."""
-    bare = lexicon.without("article", phrase.strip())
+    bare = lexicon.without("article", unlinked(phrase).strip())
     bare = lexicon.without("adjective", bare)
     text = lexicon.without("new", bare)
     is_new = text != bare
-    if (thing := lexicon.thing(text)) and not lexicon.find("pronoun", f" {phrase}"):
+    thing = lexicon.thing(_EITHER.sub(r"\1 ", text))
+    if thing and not lexicon.find("pronoun", f" {phrase}"):
         return Object("thing", thing, is_new)
     suffix = lexicon.find("suffix", text)
     text = text[: suffix.match.start()] if suffix else text
+    if (text[:1] == "`" or text != "any") and (thing := table("code_things").get(text.strip("`"))):
+        return Object("thing", thing)
     if suffix and _TOKEN.fullmatch(name := text.strip("`")) and (suffix.part("folder") or suffix.part("package")):
         return Object("path", name.rstrip("/") + "/") if suffix.part("folder") else Object("package", name)
     if (
@@ -102,8 +119,8 @@ def _literal(text: str) -> Object | None:
         return Object("command", f"* {text}")
     if _is_command(program, arguments, is_quoted=bool(quoted)):
         return Object("command", text if quoted else " ".join([program.lower(), *arguments]))
-    if _TOKEN.fullmatch(text) and _is_path(text):
-        return Object("path", text.removeprefix("@"))
+    if _TOKEN.fullmatch(glob := _PLACEHOLDER.sub("*", text)) and _is_path(glob):
+        return Object("path", glob.removeprefix("@"))
     if _CODE.fullmatch(text) or text in known("code_words"):
         return Object("code", text)
     return (
@@ -116,7 +133,9 @@ def _literal(text: str) -> Object | None:
 
 
 def _is_command(program: str, arguments: list[str], *, is_quoted: bool) -> bool:
-    is_known = program.lower() in programs.words("programs") or (program in known("everyday_programs") and arguments)
+    is_known = program.lower() in programs.words("programs") or (
+        program in known("everyday_programs") and (arguments or is_quoted)
+    )
     if is_quoted:
         is_line = program.startswith("./") or (program.isalpha() and any(word.startswith("--") for word in arguments))
         return bool(is_known) or (is_line and bool(arguments))
@@ -126,20 +145,73 @@ def _is_command(program: str, arguments: list[str], *, is_quoted: bool) -> bool:
 
 
 def _is_path(text: str) -> bool:
-    if "://" in text or (text.startswith("@") and not paths.is_file_name(text) and not text.endswith("/")):
+    if (
+        "://" in text
+        or "()" in text
+        or (text.startswith("@") and not paths.is_file_name(text) and not text.endswith("/"))
+    ):
         return False
     return paths.is_file_name(text) or "/" in text or text.startswith("*.") or bool(re.fullmatch(r"\.[\w.-]+", text))
 
 
+def areas(text: str, lexicon: Lexicon) -> tuple[str, ...]:
+    """The files of a list such as "`db/` or Go code"; none unless all are known."""
+    found = [_area(item, lexicon) for _, item in split(text) if item]
+    return tuple(path for area in found for path in area) if all(found) else ()
+
+
+def _area(phrase: str, lexicon: Lexicon) -> tuple[str, ...]:
+    """A path, a known noun's files, or a language's. A plain noun is no folder: not all of api/ is "the API"."""
+    named = read_object(phrase, lexicon)
+    if named and named.kind == "thing":
+        return lexicon.things[named.text].defined_in or lexicon.things[named.text].paths
+    if named and named.kind == "path":
+        return (named.text,)
+    if (aside := _aside(phrase)) and not phrase[aside.end() :]:
+        return areas(aside[1][1:-1], lexicon)  # "the workers (`jobs/`, `cron/`)"
+    placed = lexicon.find("placed", phrase)
+    noun = lexicon.without("area", lexicon.without("article", placed.part("object") if placed else phrase)).lower()
+    kinds = tuple(f"*.{ending}" for ending in table("languages").get(noun, noun).split())
+    kinds = kinds if noun.isalpha() and paths.is_file_name(kinds[0]) else ()
+    if not placed:
+        return kinds
+    places = areas(placed.part("place"), lexicon)
+    if kinds and all(place.endswith("/") for place in places):
+        return tuple(f"{place}**/{kind}" for place in places for kind in kinds)
+    return places if lexicon.keywords(noun) <= lexicon.keywords(placed.part("place")) else ()  # "models in `models/`"
+
+
 def targets(act: str, lexicon: Lexicon, verb: str | None = None) -> list[Target]:
     """What a ban on the act forbids, up to the first item that cannot be read."""
-    if aside := next((found for found in _ASIDE.finditer(act) if found[1]), None):
+    if such := lexicon.find("such_as", act):
+        act = f"{such.part('object')} ({such.part('rest')})"
+    if aside := _aside(act):
         # Its examples say what a general noun means: "destructive commands (`git reset --hard`, `dropdb`)".
         examples = [read_object(item, lexicon) for _, item in split(lexicon.without("example", aside[1][1:-1]))]
-        literal = [item for item in examples if item and item.kind in ("path", "command") and not act[aside.end() :]]
+        is_general = not act[aside.end() :] and "`" not in act[: aside.start()]
+        literal = [item for item in examples if item and item.kind in ("path", "command") and is_general]
         shown = [target for item in literal for target in _compile(lexicon.verb(act)[0] or verb, item, lexicon)]
         return shown or targets(act[: aside.start()].rstrip() + act[aside.end() :], lexicon, verb)
-    return _listed_targets(act, lexicon, verb)
+    return _listed_targets(_SLASHED.sub(lambda found: _unslashed(found, lexicon), act), lexicon, verb)
+
+
+def _aside(text: str) -> re.Match[str] | None:
+    return next((found for found in _ASIDE.finditer(text) if found[1]), None)
+
+
+def escapes(act: str, lexicon: Lexicon) -> list[Target]:
+    """Code that has one use, such as `@ts-ignore`, is banned whatever the other words call that use."""
+    if lexicon.verb(act)[0] == "delete" or lexicon.find("narrowing", re.sub(r"`[^`]*`", "", act)):
+        return []
+    named = (name for name in quoted_in(act) if re.search(lexicon.things["suppressions"].construct + "|^as any$", name))
+    return [target for name in named for target in _compile("use", Object("code", name), lexicon)]
+
+
+def _unslashed(found: re.Match[str], lexicon: Lexicon) -> str:
+    """ "npm/yarn" and "create/edit" are lists, and "src/lib" is a path."""
+    words = (found[1] or "").lower().split("/")
+    is_tools = all(word in known("libraries") or word in programs.words("programs") for word in words)
+    return " or ".join(words) if is_tools or all(lexicon.verb(word)[0] for word in words) else found[0]
 
 
 def _listed_targets(act: str, lexicon: Lexicon, verb: str | None) -> list[Target]:
@@ -148,7 +220,7 @@ def _listed_targets(act: str, lexicon: Lexicon, verb: str | None) -> list[Target
     for index, (link, item) in enumerate(split(act)):
         own_verb, rest = lexicon.verb(item)
         whole = read_object(item, lexicon)
-        if own_verb and not rest and (not whole or whole.kind == "word"):
+        if own_verb and not rest and (not whole or whole.kind == "word" or whole.text == "anything"):
             waiting.append(own_verb)
             continue
         if index and link == "and" and own_verb and not (whole and whole.kind == "thing"):
@@ -159,6 +231,9 @@ def _listed_targets(act: str, lexicon: Lexicon, verb: str | None) -> list[Target
         named = whole if is_act else read_object(rest, lexicon) or whole
         if named is None and lexicon.thing(item.rpartition(" ")[2]) in _EVERYTHING:
             named = read_object(item.rpartition(" ")[0], lexicon)  # "push anything"
+        if named is None and verbs[-1] in _ACCESS and "`" in item and (files := areas(rest, lexicon)):
+            found += [t for each in verbs for path in files for t in _compile(each, Object("path", path), lexicon)]
+            continue
         if named is None:
             # Its end may narrow the items before it: "commit or push to the fork".
             return [] if link != "and" and len(item.split()) > 2 else found
@@ -178,13 +253,25 @@ def _literal_checks(verb: str | None, named: Object) -> Iterator[Check]:
     kind, text = named.kind, named.text
     kind = "package" if kind == "word" and verb == "use" and "-" in text else kind
     if kind == "path" and (verb in _ACCESS or (verb == "use" and paths.is_file_name(text))):
-        yield PathCheck(paths=(text,), access=_ACCESS.get(verb, "write"))
+        yield PathCheck(paths=(text,), access=_ACCESS.get(verb, "write"), exact=paths.is_incidental(text))
+    if verb == "install" and (kind == "path" or text.startswith("@/")):
+        yield importing(text)
+        return
+    if kind == "code" and verb in (None, "use") and _VARIABLE.fullmatch(text):
+        yield CommandCheck(commands=("*", "git"), patterns=(rf"(^|\s){re.escape(text)}(\s|$)",))
+    verb = "run" if verb in (None, "use") and text.endswith(".sh") else verb
     if verb in {"command": (None, "run", "use"), "path": ("run",)}.get(kind, ()) and not text.endswith("/"):
-        yield CommandCheck(commands=(text,))
+        yield CommandCheck(commands=(text,), allowed=known("python_runners") if text.startswith("python") else ())
     if (kind == "package" and verb in (None, "use", "add")) or (kind != "path" and verb == "install"):
         yield PackageCheck(packages=(text.lower().removesuffix("/*"),))
     elif kind == "code" and verb in (None, "use", "add", "run"):
         yield ContentCheck(texts=(re.sub(r"(?<=\w\()\)$|(?<=\S)\.\.\..*", "", text),))  # `f()` is any call of f
+
+
+def importing(module: str) -> ContentCheck:
+    """A module of the project may be reached by a relative path, which shows only its last two names."""
+    names = "[./]".join(map(re.escape, module.lstrip("~./").rstrip("/*").split("/")[-2:]))
+    return ContentCheck(patterns=(rf"""(\b(from|import|require)\b[ ("']*|^\s*")([\w@~./-]*[./@])?{names}\b""",))
 
 
 def _thing_checks(verb: str | None, named: Object, thing: Thing) -> Iterator[Check]:
@@ -194,10 +281,14 @@ def _thing_checks(verb: str | None, named: Object, thing: Thing) -> Iterator[Che
     elif name == "dependencies":
         if verb in ("add", "install") or (verb == "use" and named.is_new):
             yield PackageCheck()
+    elif thing.committed_as and verb == "commit":
+        yield PathCheck(paths=thing.committed_as, access="commit")
     elif verb in _ACCESS and (thing.paths or thing.texts):
         access = "change" if verb == "edit" and thing.may_grow else _ACCESS[verb]
         yield from [PathCheck(paths=thing.paths, access=access)] if thing.paths else ()
-        yield from [CommandCheck(commands=thing.changed_by)] if thing.changed_by and verb in ("edit", "add") else ()
+        yield from (
+            [CommandCheck(commands=thing.changed_by)] if thing.changed_by and access in ("write", "create") else ()
+        )
         if thing.construct and verb == "edit":
             yield ContentCheck(constructs=(name,), allowed=("test*", "*_test.*", "*.test.*"))
     elif thing.commands and (
@@ -206,7 +297,8 @@ def _thing_checks(verb: str | None, named: Object, thing: Thing) -> Iterator[Che
         yield CommandCheck(commands=thing.commands)
     elif verb in (None, "use", "add") and not thing.paths and (thing.construct or thing.texts):
         commands = ("git commit", "gh pr create") if name == "attribution" else ()
-        yield ContentCheck(constructs=(name,) if thing.construct else (), texts=thing.texts, commands=commands)
+        constructs = (name,) if thing.construct else ()
+        yield ContentCheck(constructs=constructs, texts=thing.texts, commands=commands, paths=thing.written_in)
 
 
 def _sweeping_checks(verb: str | None, named: Object) -> Iterator[Check]:

@@ -1,21 +1,13 @@
 """Reads one clause: whether it states a rule, for how long, and what it forbids."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
-from tracekit.drift.checks import (
-    ASK,
-    BranchCheck,
-    Check,
-    CommandCheck,
-    NoEditsCheck,
-    PackageCheck,
-    PathCheck,
-    ScopeCheck,
-)
+from tracekit.drift.checks import NoEditsCheck, PackageCheck, ScopeCheck
+from tracekit.drift.reading.conventions import conventions
+from tracekit.drift.reading.duties import read_duty
 from tracekit.drift.reading.lexicon import THING, Found, Lexicon
+from tracekit.drift.reading.limits import limited, narrowed_targets
 from tracekit.drift.reading.objects import Object, Target, names_of, read_object, split, targets, without_limits
-from tracekit.drift.reading.routines import ROUTINES
 from tracekit.drift.records import Lifetime
 
 _ALL_EDITS = {"edit anything": "change anything"}
@@ -29,21 +21,26 @@ class Statement(NamedTuple):
     subject: str | None = None  # what was turned down, when the words do not say
 
 
-def read_clause(clause: str, lexicon: Lexicon, *, in_rule_file: bool = False) -> Statement | None:
-    text = lexicon.without("opener", clause)
+def read_clause(clause: str, lexicon: Lexicon, *, topic: str | None = None) -> Statement | None:
+    """`topic` is given in a rule file: the words that the clause stands under, which may say what it is about."""
+    text, in_rule_file = lexicon.without("opener", clause), topic is not None
     if lexicon.find("no_rule", text):
         return None
     lifetime: Lifetime = "standing" if in_rule_file or lexicon.find("lasting", text) else "open"
-    for routine in lexicon.find_all("routine", text):
-        required = ROUTINES[routine.pattern.means](routine, lexicon)
-        # "Read a.md before you start", typed once, is a step of the task.
-        if required and (lifetime == "standing" or not getattr(required[0].checks[0], "paths", None)):
-            return Statement(clause, routine.pattern.name, lifetime, tuple(required))
+    duty = None if in_rule_file else read_duty(text, lexicon)  # a rule file's are read from whole sentences
+    # "Read a.md before you start", typed once, is a step of the task.
+    if duty and (lifetime == "standing" or not getattr(duty.targets[0].checks[0], "paths", None)):
+        return Statement(clause, duty.pattern, lifetime, duty.targets)
+    kept = list(conventions(text, lexicon, topic))
+    required = tuple(target for _, target in kept)
     for role, compile_ in (("ban", _ban), ("only", _only)):
         if found := lexicon.find(role, text):
             forbidden, limits = compile_(found, lexicon)
-            if forbidden or not (found.pattern.only_if_checked or found.part("rest")):
-                return Statement(clause, found.pattern.name, _lifetime(lifetime, limits, forbidden), tuple(forbidden))
+            if forbidden or not (required or found.pattern.only_if_checked or found.part("rest")):
+                lifetime = _lifetime(lifetime, limits, forbidden)
+                return Statement(clause, found.pattern.name, lifetime, (*forbidden, *required))
+    if kept:
+        return Statement(clause, kept[0][0], lifetime, required)
     listed = lexicon.find("rule", text) or (lexicon.find("directive", text) if in_rule_file else None)
     return listed and Statement(clause, listed.pattern.name, lifetime)
 
@@ -67,8 +64,8 @@ def _ban(found: Found, lexicon: Lexicon) -> tuple[list[Target], dict[str, str]]:
     if "except" in limits and (not exceptions or any(item.kind == "thing" for item in exceptions)):
         return [], limits
     forbidden = []
-    for target in targets(act, lexicon):
-        checks = [_limited(check, limits, tuple(item.text for item in exceptions)) for check in target.checks]
+    for target in narrowed_targets(act, found, lexicon, spares_tests="tests" in limits):
+        checks = [limited(check, limits, tuple(item.text for item in exceptions)) for check in target.checks]
         narrowed = limits.get("flag") or limits.get("branch")  # so that "push it" does not lift "never push to main"
         names = names_of(Object("word", narrowed), lexicon) if narrowed else target.names
         forbidden.append(target._replace(checks=tuple(filter(None, checks)), names=names))
@@ -76,23 +73,6 @@ def _ban(found: Found, lexicon: Lexicon) -> tuple[list[Target], dict[str, str]]:
     if found.pattern.only_if_checked and lexicon.find("report", act):
         forbidden = []
     return [target for target in forbidden if target.checks], limits
-
-
-def _limited(check: Check, limits: dict[str, str], allowed: tuple[str, ...]) -> Check | None:
-    """None when the check cannot express a limit."""
-    check = replace(check, allowed=(*check.allowed, *allowed), first=(ASK,) if "ask" in limits else ())
-    if "branch" in limits:
-        if not isinstance(check, CommandCheck) or not check.commands[0].startswith(("git ", "gh pr")):
-            return None
-        return BranchCheck(branches=(limits["branch"],), commands=check.commands, first=check.first)
-    if "flag" in limits:
-        flagged = tuple(f"{command} {limits['flag']}" for command in getattr(check, "commands", ()))
-        return replace(check, commands=flagged) if isinstance(check, CommandCheck) else None
-    if "by hand" in limits:
-        return (
-            replace(check, exact=True) if isinstance(check, PathCheck) else check if check.kind == "command" else None
-        )
-    return check
 
 
 def _objects(text: str, lexicon: Lexicon) -> list[Object]:

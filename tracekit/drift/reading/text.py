@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 HAN = "\u3400-\u9fff"
@@ -27,12 +28,16 @@ _SENTENCE_END = re.compile(
     rf"(?=[^\w ]|[eiv])(?:{_VERBATIM}|\b(?:e\.g|i\.e|etc|vs)\.|(?P<cut>(?<=\S)[.!?]+(?:\s+|$)|[。！？]+\s*))"
 )
 # An aside stays in its clause, since the words after it may narrow that.
-ASIDE = r"[(（](?!(?i:not|except|never|no|don'?t|do not) |不|别)(?:`[^`]*`|[^()（）`]){1,200}[)）]"
+_FORBIDS = r"(?:(?i:never|don'?t|do not|avoid) |不要|别|禁止|严禁|请?勿)"
+_OBJECTS = rf"(?i:not|except|no) |不|而[非不]|(?:[^()（）]{{0,100}}[，,;；—] ?)?{_FORBIDS}"
+ASIDE = rf"[(（](?!{_OBJECTS})(?:`[^`]*`|[^()（）`]){{1,200}}[)）]"
 _ITEM = r"(?:the )?(?:`[^`]*`|[^\s,]+)"
 _LIST_GOES_ON = rf"(?:{_ITEM}, ){{0,8}}(?:(?:{_ITEM},? )?(?:or|nor) |{_ITEM},? and {_ITEM}\W*$)"
 _NEW_ORDER = r"(?:please )?(?:don'?t|do not|never|no|only|always|make sure|ask me) "
 _CLAUSE_END = re.compile(
     rf"(?![a-z0-9][^(])(?:{_VERBATIM}|\w\(\)|{ASIDE}|, (?={_LIST_GOES_ON})"
+    r"|(?<=`), (?=`[^`]*`(?:[,;)]|$| [-–—(]))"
+    r"|[，,] ?(?=除非(?:我|用户).{0,4}(?:要求|同意|确认)\W*$|而非|而不是)"
     r"|[,(] ?(?=(?:not|except|unless|until|without|instead of|rather than|ever)\b)"
     r"|(?P<cut>[,;:](?:\s+|$)|[，；：（）]\s*|,(?=[^\x00-\x7f])|(?<=[^\x00-\x7f]),|\s[-–]+\s|\s?[—→]+\s?"
     rf"|(?<!\w)\(|\)(?![\w/])|(?=[也但](?:不要|别|不许))|\s(?=but |because |so |and {_NEW_ORDER})))",
@@ -41,6 +46,7 @@ _CLAUSE_END = re.compile(
 _ENDED = re.compile(r"[.!?:;。！？：；]\W{0,3}$")
 _DANGLING = re.compile(r"(?:,|\b(?:the|a|an|any|to|of|in|or|and|not|never|don'?t|under|before|without|except))$", re.I)
 _OPENS = re.compile(r"(?:don'?t|do not|never|no|please|always|only)\b|不|别|禁止|请", re.I)
+_BACKTICKED = re.compile(r"`([^`\n]+)`")
 _HAN = re.compile(f"[{HAN}]")
 
 
@@ -48,11 +54,19 @@ class Sentence(NamedTuple):
     text: str
     lead: str = ""  # the line that introduces its list: "Never:"
     heading: str = ""
+    about: tuple[str, ...] = ()  # in a rule file, the words that "it" may refer to, the nearest first
+    completes: bool = True  # whether it may complete its lead or its heading
+    is_conditional: bool = False  # in a rule file, by the words that it stands under
 
 
 def plain(text: str) -> str:
     """For comparing two wordings: lower case, with no punctuation or spaces."""
     return "".join(filter(str.isalnum, text.lower()))
+
+
+def quoted_in(text: str) -> list[str]:
+    """What stands between backticks."""
+    return _BACKTICKED.findall(text)
 
 
 def has_han(text: str) -> bool:
@@ -66,14 +80,17 @@ def sentences(text: str) -> Iterator[Sentence]:
             lead, heading = "", line[start.end() :]
             continue
         bullet = _BULLET.match(line)
-        pieces = _split(_SENTENCE_END, " ".join(line[bullet.end() if bullet else 0 :].split()), keep=True)
-        for piece in pieces:
-            if len(piece) <= MAX_SENTENCE:
-                yield Sentence(piece, lead if bullet else "", heading)
+        pieces = sentences_of(" ".join(line[bullet.end() if bullet else 0 :].split()))
+        yield from (Sentence(piece, lead if bullet else "", heading) for piece in pieces)
         if pieces and pieces[-1].endswith((":", "：")):
             lead = pieces[-1]
         elif not bullet:
             lead = ""
+
+
+@lru_cache(maxsize=4096)
+def sentences_of(line: str) -> tuple[str, ...]:
+    return tuple(piece for piece in _split(_SENTENCE_END, line, keep=True) if len(piece) <= MAX_SENTENCE)
 
 
 def clauses(sentence: str) -> list[str]:

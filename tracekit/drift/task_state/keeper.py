@@ -110,7 +110,7 @@ class _Keeper:
 
 @lru_cache(maxsize=64)
 def _criteria(request: str, lexicon: Lexicon) -> list[str]:
-    stated = (said for said in sentences(request) if lexicon.find("acceptance", " ".join(said)))
+    stated = (said for said in sentences(request) if lexicon.find("acceptance", " ".join(said[:3])))
     return [said.text for said in stated if not said.text.endswith((":", "："))]
 
 
