@@ -37,7 +37,6 @@ from tracekit.sql import queries as questions
 from tracekit.store import user_sql
 from tracekit.store.selection import Selection
 from tracekit.store.traces import read_trace
-from tracekit.support.period import Period
 from tracekit.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
@@ -386,24 +385,19 @@ class Traces:
         forks: forget.Forks | None = None,
     ) -> list[str]:
         """Remove runs for good. Gives their ids."""
-        moment = _period(before, None, timezone).since
+        moment = _selection(before, None, timezone, None, None).period.since
         chosen = forget.choose(self.workspace, runs, project=_text(project), before=moment, forks=forks)
         forget.forget(self.workspace, chosen, moment)
         return chosen
 
 
-def _period(since: When, until: When, timezone: str | None) -> Period:
-    period = Period.parse(since, until, timezone)
-    if period.named_zone and not period.is_bounded:
-        raise TracekitError("timezone has no effect without a date. Leave it out.")
-    return period
-
-
 def _selection(
     since: When, until: When, timezone: str | None, project: StrPath | None, client: str | None
 ) -> Selection:
-    _period(since, until, timezone)
-    return Selection.parse(since, until, timezone, project, client)
+    selection = Selection.parse(since, until, timezone, project, client)
+    if selection.period.named_zone and not selection.period.is_bounded:
+        raise TracekitError("timezone has no effect without a date. Leave it out.")
+    return selection
 
 
 def _frame(rows: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
