@@ -305,10 +305,16 @@ def test_a_replay_that_would_overflow_says_so_beside_its_verdict(cli):
     assert "would overflow" not in cli("simulate", "bulky", *OFFLOAD).out
 
 
-def test_the_sweeps_legend_explains_only_the_policies_on_the_frontier(cli):
+def test_the_frontier_names_its_policies_in_words_and_says_once_what_never_varies(cli):
     ingest(cli, bulky())
-    legend = [line for line in cli("sweep").out.splitlines() if line.startswith('"')]
-    assert legend == ['"offload" shows over_tokens/after_turns.']
+    out = cli("sweep").out
+    assert "offload over 2,000 after 1 turn" in out
+    assert "Offload: tool results" in out
+    assert "Compress: history" not in out  # no such point is on the frontier
+    grid = ("offload.over_tokens=2000", "offload.keep_results=0,1", "offload.from_prompt_tokens=10")
+    out = cli("sweep", "--set", "offload.after_turns=1", *(word for axis in grid for word in ("--grid", axis))).out
+    assert "offload over 2,000 keep_results=0  " in out
+    assert "Each offload line also has offload.from_prompt_tokens=10." in out
 
 
 def test_a_label_cannot_look_like_a_replay(cli):

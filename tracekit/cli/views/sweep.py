@@ -2,6 +2,8 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Callable, Collection
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,18 @@ from tracekit.policies.files import typed
 from tracekit.policies.review import objections
 from tracekit.simulate.sweep import MIN_SAVING, Point, Sweep
 from tracekit.support.wording import change
+
+_WORDS: dict[str, Callable[[Any], str]] = {
+    "offload.over_tokens": lambda size: f"over {size:,}",
+    "offload.after_turns": lambda turns: f"after {plural(turns, 'turn')}" if turns else "at once",
+    "offload.every_n_turns": lambda turns: f"(every {plural(turns, 'turn').removeprefix('1 ')})",
+    "compress.soft_ratio": lambda ratio: f"at {ratio * 100:g}%",
+    "todo_state.placement": lambda place: "appended" if place == "append" else f"at the {place}",
+}
+_UNITS = {
+    "offload.over_tokens": "Offload: tool results of over so many tokens become pointers.",
+    "compress.soft_ratio": "Compress: history becomes a summary at that share of the window.",
+}
 
 
 def sweep_json(found: Sweep) -> dict[str, Any]:
@@ -39,14 +53,15 @@ def sweep_json(found: Sweep) -> dict[str, Any]:
 
 
 def print_sweep(found: Sweep, *, picked: bool) -> None:
-    recorded, legend = found.baseline.recorded, _Legend(found.points)
+    recorded = found.baseline.recorded
     overflows = any(point.simulated.overflows for point in (*found.frontier, *found.alone.values()))
     say(f"{len(found.points):,} policies over {plural(found.runs, 'run')}", "bold")
     say(f"As recorded: {recorded_cost(found.baseline)} for {tokens(recorded.prompt_tokens)} prompt tokens\n", "dim")
     say("The frontier: no other policy is as cheap and as safe", "bold")
-    _print_points([(legend.short(point), point) for point in found.frontier], overflows)
-    for line in legend.lines(found.frontier):
-        say(line, "dim")
+    unvaried, shown = _unvaried(found.points), {key for point in found.frontier for key in point.settings}
+    _print_points([(_label(point, unvaried), point) for point in found.frontier], overflows)
+    for key in sorted(shown & (_UNITS | unvaried).keys()):
+        say(_UNITS.get(key) or f"Each {key.partition('.')[0]} line also has {key}={unvaried[key]}.", "dim")
     say("\nEach policy alone", "bold")
     _print_points(list(found.alone.items()), overflows)
 
@@ -91,39 +106,27 @@ def _cost(point: Point) -> str:
     return change(point.recorded.prompt_tokens, point.refetched.prompt_tokens)
 
 
-class _Legend:
-    """Short names for points: each section with the values that vary. The keys are said once."""
+def _label(point: Point, said_once: Collection[str]) -> str:
+    """A line for each section that the point sets. A setting with no words of its own is shown by its key."""
+    lines: defaultdict[str, list[str]] = defaultdict(list)
+    for key, value in point.settings.items():
+        section, _, name = key.rpartition(".")
+        if key in _WORDS:
+            lines[section].append(_WORDS[key](attrgetter(key)(point.policy)))
+        elif key == "max_window" and point.policy.max_window and "compress.soft_ratio" in point.settings:
+            lines["compress"].append(f"of at most {tokens(point.policy.max_window)}")
+        else:
+            lines[section] += [] if key in said_once else [f"{name}={typed(value)}"]
+    return "\n".join(" ".join([section, *words]).strip() for section, words in lines.items()) or point.name
 
-    def __init__(self, points: list[Point]) -> None:
-        self.values: defaultdict[str, set[str]] = defaultdict(set)
-        self.sections: defaultdict[str, list[str]] = defaultdict(list)
-        for point in sorted(points, key=lambda point: -len(point.settings)):
-            for key, value in point.settings.items():
-                if key not in self.values:
-                    self.sections[key.partition(".")[0]].append(key)
-                self.values[key].add(typed(value))
 
-    def short(self, point: Point) -> str:
-        parts = []
-        for section, keys in self.sections.items():
-            if present := [key for key in keys if key in point.settings]:
-                values = "/".join(
-                    typed(point.settings[key]) for key in present if len(self.values[key]) > 1 or key == section
-                )
-                parts.append(f"{section.removesuffix('_state')} {values}".strip())
-        return ", ".join(parts) or point.name
-
-    def lines(self, shown: list[Point]) -> list[str]:
-        """What the short names of these points stand for."""
-        lines = []
-        for section, every_key in self.sections.items():
-            keys = {key: key.rpartition(".")[2] for key in every_key if any(key in point.settings for point in shown)}
-            varying = "/".join(name for key, name in keys.items() if len(self.values[key]) > 1)
-            fixed = [f"{name}={min(self.values[key])}" for key, name in keys.items() if len(self.values[key]) == 1]
-            if keys and every_key != [section]:
-                parts = [f"shows {varying}"] * bool(varying) + [f"has {', '.join(fixed)}"] * bool(fixed)
-                lines.append(f'"{section.removesuffix("_state")}" {" and ".join(parts)}.')
-        return lines
+def _unvaried(points: list[Point]) -> dict[str, str]:
+    """The settings of a section that have no words, and one value wherever they are set."""
+    values: defaultdict[str, set[str]] = defaultdict(set)
+    for key, value in (setting for point in points for setting in point.settings.items()):
+        if "." in key and key not in _WORDS:
+            values[key].add(typed(value))
+    return {key: min(found) for key, found in values.items() if len(found) == 1}
 
 
 def print_points(found: Sweep, output: Format) -> None:
