@@ -6,12 +6,19 @@ from tracekit.drift.judged.analysis import corrections_in
 from tracekit.model import Action, ToolCall, Trace
 from tracekit.store import Store, Table, statement
 from tracekit.store.connection import Row
+from tracekit.store.names import short_ids
 from tracekit.store.selection import Selection
 
 
 def list_runs(store: Store, selection: Selection, *, subagents: bool, limit: int | None) -> Table:
     """Newest first."""
     return store.table(statement("runs"), {"runs": selection.run_ids(store, subagents=subagents)[:limit]})
+
+
+def listed_names(store: Store) -> dict[str, str]:
+    """Each run's short id, behind its log's name if a person chose that: "run-42 (7c1e42d0)"."""
+    short = short_ids(store)
+    return short | {run_id: f"{name} ({short[run_id]})" for run_id, name in store.table(statement("log_names")).rows}
 
 
 def turns_of(trace: Trace) -> list[Row]:

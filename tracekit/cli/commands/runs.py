@@ -32,9 +32,8 @@ def command(
       tracekit runs --client codex --since 2026-03-01 --csv
     """
     from tracekit.cli.views import runs as runs_view
-    from tracekit.runs.listing import list_runs
+    from tracekit.runs.listing import list_runs, listed_names
     from tracekit.store import statement
-    from tracekit.store.names import short_ids
     from tracekit.store.selection import Selection
 
     selection = Selection.parse(since, until, timezone, project, client)
@@ -43,7 +42,7 @@ def command(
         options.refuse(f"without --since or --until: times in {output} are in UTC", timezone=timezone)
     with options.workspace(db, prices).read() as store:
         table = list_runs(store, selection, subagents=subagents, limit=limit)
-        short = short_ids(store)
+        short = listed_names(store)
         bounds = set(store.column(statement("upper_bound_runs")))
         why_empty = None if table.rows else selection.why_empty(store)
     if output is not Format.table:
