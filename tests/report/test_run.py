@@ -55,6 +55,14 @@ def test_the_best_policy_has_the_figures_of_simulate(cli):
     assert cli.json("report", log, "--preset", "history")["findings"][3]["figure"] == "No saving"
 
 
+def test_by_default_the_best_policy_is_as_good_as_the_one_that_a_sweep_chooses(cli):
+    log = FIXTURES / "logs/run-42.jsonl"
+    chosen, finding = cli.json("sweep", log)["chosen"], cli.json("report", log)["findings"][3]
+    assert finding["figure"] == "11% cheaper"
+    assert finding["text"].endswith(f"saves an estimated ${chosen['saving_usd']:.4f}. It is {chosen['name']}.")
+    assert "s choice" not in cli("report", log, "--preset", "history", "-o", "-").out
+
+
 def test_a_model_with_no_price_is_never_free(workspace):
     page = page_of(workspace, Claude(model="home-made").user("Go").say())
     assert "used 1.1k tokens in 1 turn. No price is known" in page.text

@@ -8,7 +8,6 @@ from tracekit.policies import Policy
 from tracekit.report.files import Report, file_stem
 from tracekit.report.overview import StoreReport, gather_store
 from tracekit.report.render import render
-from tracekit.report.replays import default_policies
 from tracekit.report.run import gather_run
 from tracekit.report.summary import run_findings, store_findings
 from tracekit.simulate.runner import Progress
@@ -29,13 +28,12 @@ def run_report(
     title: str | None = None,
     index: str | None = None,
 ) -> Report:
-    """A run with its subagents. `policies` are replayed, by name; by default the presets. The store is only read.
+    """A run with its subagents. The store is only read.
 
-    `index` is the address of a page to link back to.
+    `policies` are replayed, by name; by default the presets and the sweep's choice. `index` is a page to link back to.
     """
     loaded, run_id = read_goal(goal), workspace.resolve(run)
-    tried = default_policies() if policies is None else policies
-    report = gather_run(workspace, run_id, tried, loaded, with_text=transcript)
+    report = gather_run(workspace, run_id, policies, loaded, with_text=transcript)
     findings = run_findings(report)
     html = render("run.html", report=report, findings=findings, title=title or f"Run {report.name}", index=index)
     return Report(run_id, findings, html, f"{file_stem(report.name)}.html")

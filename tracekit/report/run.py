@@ -60,7 +60,7 @@ class RunReport:
 
 
 def gather_run(
-    workspace: Workspace, run_id: str, policies: Mapping[str, Policy], goal: "Goal | None", *, with_text: bool
+    workspace: Workspace, run_id: str, policies: Mapping[str, Policy] | None, goal: "Goal | None", *, with_text: bool
 ) -> RunReport:
     analyses = find_drift(workspace, run_id, goal, save=False).analyses
     run_ids = [analysis.run_id for analysis in analyses]
@@ -94,7 +94,7 @@ def gather_run(
         corrections=corrections,
         timeline=along,
         costliest_turns=[_quoted(turn, trace.run.cwd, with_text=with_text) for turn in costliest],
-        replays=replay(workspace, run_id, policies, goal) if along.turns and policies else None,
+        replays=replay(workspace, run_id, policies, goal) if along.turns and (policies is None or policies) else None,
         transcript=transcript(trace, cited) if with_text else None,
         subagent_transcripts=_cited_subagents(workspace, run_ids[1:], names, cited) if with_text else {},
     )

@@ -8,7 +8,7 @@ from tracekit.cost.breakdown import dollars
 from tracekit.cost.totals import bounded
 from tracekit.report.overview import StoreReport
 from tracekit.report.quotes import judge_names, quote
-from tracekit.report.replays import Replays
+from tracekit.report.replays import SWEEPS_CHOICE, Replays
 from tracekit.report.rule_files import RuleFiles
 from tracekit.report.run import RunReport
 from tracekit.report.spending import Spending
@@ -147,11 +147,14 @@ def _policy(replays: Replays | None, *, has_subagents: bool) -> Finding:
     if replays.best is None:
         tried = "the one policy" if len(replays.outcomes) == 1 else f"{len(replays.outcomes)} policies"
         text = f"Replaying {tried} found no saving of {MIN_SAVING:.0%} or more without overflows or unseen results."
-        return Finding(topic, "No saving", f"{text} tracekit sweep searches further.")
+        further = "Nor did the default sweep find a safe one." if replays.swept else "tracekit sweep searches further."
+        return Finding(topic, "No saving", f"{text} {further}")
     best = replays.outcomes[replays.best]
     saving = span(money(best.refetch_saving_usd), money(best.saving_usd))
     turns = "the run's own turns" if has_subagents else "the same steps"
     text = f"Replayed on {turns}, {replays.best} saves an estimated {saving}."
+    if replays.choice and replays.best == SWEEPS_CHOICE:
+        text += f" It is {replays.choice}."
     if best.rule_turns_added:
         text += f" But rules are out of context for {plural(best.rule_turns_added, 'more turn')} in all."
     share = (best.refetch_saving_usd or 0) / (best.recorded.whole_cost_usd or 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tracekit.drift import Goal
 
 Settings = dict[str, Any]
+Grid = Mapping[str, Sequence[Any]]
 MAX_POINTS = 1000
 MIN_SAVING = 0.01  # of the recorded cost; less is within the error of the replay
 _SECTIONS = ("budget", "offload", "compress", "todo_state", "memory")
@@ -113,7 +114,7 @@ class Sweep:
 def sweep(
     workspace: Workspace,
     runs: Sequence[StrPath] | None = None,
-    grid: Mapping[str, Sequence[Any]] | None = None,
+    grid: Grid | None = None,
     base: Policy | None = None,
     *,
     goal: "Goal | None" = None,
@@ -121,42 +122,62 @@ def sweep(
     progress: Progress = lambda *_: None,
 ) -> Sweep:
     """Try every combination of `grid`, such as {"compress.soft_ratio": [0.4, 0.6]}, on top of `base`."""
-    base = base or Policy()
-    settings, skipped = _grid(base, grid)
-    names = {policy: describe(changes) or "the base policy" for policy, changes in settings.items()}
-    names[Policy()] = "as recorded"
-    alone = {section: _alone(base, section) for section in _SECTIONS}
-    for section, policy in alone.items():
-        names.setdefault(policy, f"{section} alone")
-    policies = list(names)
-    for policy in policies:
+    plan = _Plan(base or Policy(), grid)
+    for policy in plan.names:
         check_model(workspace, policy)
-
-    outcomes = replay_each(Runner(workspace, runs, goal), policies, progress)
-    points = [
-        Point.summed(
-            list(found.values()), number=0, name=names[policy], settings=settings.get(policy, {}), policy=policy
-        )
-        for policy, found in outcomes.items()
-    ]
-    points.sort(key=lambda point: (point.scores, len(point.policy.sections), point.policy not in settings, point.name))
-    frontier: list[Point] = []
-    for number, point in enumerate(points, 1):
-        point.number = number
-        # In this order, whatever is at least as good in every way has come before.
-        point.on_frontier = not any(_no_worse(better, point) for better in frontier)
-        if point.on_frontier:
-            frontier.append(point)
-    by_policy = {point.policy: point for point in points}
-    baseline = by_policy[Policy()]
+    outcomes = replay_each(Runner(workspace, runs, goal), list(plan.names), progress)
     if save:
-        _save(workspace, names, outcomes)
-    each_alone = {section: by_policy[policy] for section, policy in alone.items()}
-    chosen = _choose(points, baseline, base)
-    return Sweep(len(outcomes[Policy()]), points, each_alone, baseline, chosen, skipped)
+        _save(workspace, plan.names, outcomes)
+    return plan.ranked({policy: list(by_run.values()) for policy, by_run in outcomes.items()})
 
 
-def _grid(base: Policy, grid: Mapping[str, Sequence[Any]] | None) -> tuple[dict[Policy, Settings], list[str]]:
+def chosen_for(subject: Subject) -> Point | None:
+    """What the default sweep chooses for one run, if anything. Memory is not tried: it needs the earlier runs."""
+    plan = _default_plan()
+    outcomes = subject.outcomes(list(plan.names), lambda _: ())
+    found = plan.ranked({policy: [outcome] for policy, outcome in zip(plan.names, outcomes, strict=True)})
+    return None if found.chosen is found.baseline else found.chosen
+
+
+class _Plan:
+    """The policies of a sweep: its grid, the recording, and each section alone."""
+
+    def __init__(self, base: Policy, grid: Grid | None, sections: Sequence[str] = _SECTIONS) -> None:
+        self.base = base
+        self.settings, self.skipped = _grid(base, grid)
+        self.names = {policy: describe(changes) or "the base policy" for policy, changes in self.settings.items()}
+        self.names[Policy()] = "as recorded"
+        self.alone = {section: _alone(base, section) for section in sections}
+        for section, policy in self.alone.items():
+            self.names.setdefault(policy, f"{section} alone")
+
+    def ranked(self, outcomes: Mapping[Policy, Sequence[Outcome]]) -> Sweep:
+        names, settings = self.names, self.settings
+        points = [
+            Point.summed(found, number=0, name=names[policy], settings=settings.get(policy, {}), policy=policy)
+            for policy, found in outcomes.items()
+        ]
+        points.sort(key=lambda p: (p.scores, len(p.policy.sections), p.policy not in settings, p.name))
+        frontier: list[Point] = []
+        for number, point in enumerate(points, 1):
+            point.number = number
+            # In this order, whatever is at least as good in every way has come before.
+            point.on_frontier = not any(_no_worse(better, point) for better in frontier)
+            if point.on_frontier:
+                frontier.append(point)
+        by_policy = {point.policy: point for point in points}
+        baseline = by_policy[Policy()]
+        alone = {section: by_policy[policy] for section, policy in self.alone.items()}
+        chosen = _choose(points, baseline, self.base)
+        return Sweep(len(outcomes[Policy()]), points, alone, baseline, chosen, self.skipped)
+
+
+@cache
+def _default_plan() -> _Plan:
+    return _Plan(Policy(), None, [section for section in _SECTIONS if section != "memory"])
+
+
+def _grid(base: Policy, grid: Grid | None) -> tuple[dict[Policy, Settings], list[str]]:
     for key, values in (grid or {}).items():
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise TracekitError(f"The grid's {key} takes a list of values, as in [{values!r}].")
