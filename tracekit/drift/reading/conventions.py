@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import get_args
 
-from tracekit.drift.checks import AnyCheck, BranchCheck, Check, CommandCheck, MessageCheck
+from tracekit.drift.checks import AnyCheck, BranchCheck, Check, CommandCheck, MessageCheck, PathCheck
 from tracekit.drift.reading.lexicon import Found, Lexicon, known, listed, table
 from tracekit.drift.reading.objects import Object, Target, names_of
-from tracekit.drift.reading.text import MAX_SENTENCE
+from tracekit.drift.reading.text import MAX_SENTENCE, quoted_in, sentences_of
 from tracekit.outline import Part
 
 _KINDS = {kind.kind: kind for kind in get_args(AnyCheck)}
@@ -21,10 +21,12 @@ def conventions(text: str, lexicon: Lexicon, topic: str | None) -> Iterator[tupl
     seen = set()
     for role in ("routine",) if topic is None else ("routine", "convention"):
         for found in lexicon.find_all(role, text):
-            is_meant = not found.pattern.topic or lexicon.has(found.pattern.topic, f"{topic} {text}")
-            if is_meant and found.pattern.means not in seen and not lexicon.has("softly", f"{topic or ''} {text}"):
-                seen.add(found.pattern.means)
-                yield found.pattern.name, _COMPILERS.get(found.pattern.means, _written)(found, lexicon)
+            pattern, around = found.pattern, f"{topic or ''} {text}"
+            is_meant = not pattern.topic or lexicon.has(pattern.topic, around)
+            is_meant = is_meant and not (pattern.unless and re.search(pattern.unless, around, re.IGNORECASE))
+            if is_meant and pattern.means not in seen and not lexicon.has("softly", around.partition(text)[0] + text):
+                seen.add(pattern.means)
+                yield pattern.name, _COMPILERS.get(pattern.means, _written)(found, lexicon)
 
 
 def conventions_in_passage(part: Part, file: str, lexicon: Lexicon) -> tuple[str, Target] | None:
@@ -44,12 +46,14 @@ def is_same_convention(check: Check, other: Check) -> bool:
 
 
 def _shown(part: Part, topic: str, lexicon: Lexicon) -> Found | None:
-    parts = [part, *part.below()]
+    parts = [part, *(below for below in part.below() if below.is_ticked is not False)]
     text = "\n".join(f"`{each.code}`" if each.code else each.text for each in parts)[: 4 * MAX_SENTENCE]
     role = table("passages")[topic]
     stating = (each for each in parts[1:] if lexicon.has(topic, each.text) or lexicon.find(role, each.text))
     is_soft = any(lexicon.has("softly", each.text) for each in (part, *part.above(), *stating))
-    return None if is_soft else lexicon.find(role, text)
+    said = (sentence for each in parts for sentence in sentences_of(each.text) if lexicon.find(role, sentence))
+    is_banned = any(lexicon.has("ban", sentence) for sentence in said)  # "never use a prefix such as `feat/`"
+    return None if is_soft or is_banned else lexicon.find(role, text)
 
 
 def _written(found: Found, lexicon: Lexicon) -> Target:
@@ -79,13 +83,21 @@ def _with_flag(found: Found, lexicon: Lexicon) -> Target:
     return Target((check,), names_of(Object("command", f"* {flag}"), lexicon), is_literal=True, is_duty=True)
 
 
+def _test_names(found: Found, lexicon: Lexicon) -> Target:
+    """It is about new tests in the languages that its globs have."""
+    globs = tuple(name.rpartition("/")[2] for name in quoted_in(re.sub(r"<\w+>", "*", found.part("object"))))
+    endings = sorted({glob.rpartition(".")[2] for glob in globs})
+    tests = tuple(f"{form}.{ending}" for ending in endings for form in ("test_*", "*_test", "*.test", "*.spec"))
+    return Target((PathCheck(paths=tests, access="create", allowed=(*globs, "e2e/")),), frozenset(), is_literal=False)
+
+
 def _conventional(found: Found, _: object) -> Target:
     """Projects add types of their own, so the type is held to a list only where the words give several."""
     text = found.match.string
     given = set(_TYPE.findall(text))
     types = "|".join(sorted(given.union(known("commit_types")))) if len(given) > 2 else "[a-z]+"
     has_title = re.search(r"(?i)\b(?:PR|pull request) titles?\b", text)
-    has_commit = not has_title or re.search(r"(?i)(?<!conventional )\bcommit", text)
+    has_commit = not has_title or re.search(r"(?i)(?<!conventional )\bcommit|messages", text)
     commands = (*(["git commit"] if has_commit else []), *(["gh pr create"] if has_title else []))
     return _form(MessageCheck(commands=commands, requires=(f"^({types}){_AFTER_TYPE}",)), "messag")
 
@@ -108,6 +120,7 @@ def _form(check: Check, name: str) -> Target:
 _COMPILERS: dict[str, Callable[[Found, Lexicon], Target]] = {
     "one_tool": _one_tool,
     "with_flag": _with_flag,
+    "test_names": _test_names,
     "conventional": _conventional,
 }
 _PASSAGES: dict[str, Callable[[Found, str], Target]] = {"commit_form": _conventional, "branch_name": _branch_names}

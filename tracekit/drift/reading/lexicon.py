@@ -50,6 +50,7 @@ class Pattern:
     means: str = ""
     only_if_checked: bool = False
     topic: str = ""
+    unless: str = ""
     cue: str = ""
     language: "Language" = field(default=None, repr=False)  # type: ignore[assignment]
 

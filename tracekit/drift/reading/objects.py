@@ -35,7 +35,7 @@ _ARGUMENT = re.compile(r"[\w@.*/:=~+-]+", re.ASCII)
 _LINK = re.compile(r"\[[^\]]+\]\((?:\.\.?/)*([\w./-]+)(?:#[^)]*)?\)")
 _PLACEHOLDER = re.compile(r"<[\w -]+>")
 _SLASHED = re.compile(r"`[^`]*`|(?<![\w./-])([A-Za-z]+(?:/[A-Za-z]+)+)(?![\w./-])")
-_EITHER = re.compile(r"^([a-z]+)/[a-z]+ ")  # "inline/local imports"
+_EITHER = re.compile(r"(?<![\w./])([a-z]+)/[a-z]+(?![\w./])(?= \w)|(?<=\w )([a-z]+)/[a-z]+$")  # "inline/local imports"
 _VARIABLE = re.compile(r"[A-Z][A-Z_\d]{3,}=\S+")
 _MAX_BARE_ARGUMENTS = 2  # without backticks, more words than these after a program's name are prose
 
@@ -85,12 +85,12 @@ def read_object(phrase: str, lexicon: Lexicon) -> Object | None:
     bare = lexicon.without("adjective", bare)
     text = lexicon.without("new", bare)
     is_new = text != bare
-    thing = lexicon.thing(_EITHER.sub(r"\1 ", text))
+    thing = lexicon.thing(_EITHER.sub(r"\1\2", text))
     if thing and not lexicon.find("pronoun", f" {phrase}"):
         return Object("thing", thing, is_new)
     suffix = lexicon.find("suffix", text)
     text = text[: suffix.match.start()] if suffix else text
-    if (text[:1] == "`" or text != "any") and (thing := table("code_things").get(text.strip("`"))):
+    if (text[:1] == "`" or text not in ("any", "interface")) and (thing := table("code_things").get(text.strip("`"))):
         return Object("thing", thing)
     if suffix and _TOKEN.fullmatch(name := text.strip("`")) and (suffix.part("folder") or suffix.part("package")):
         return Object("path", name.rstrip("/") + "/") if suffix.part("folder") else Object("package", name)
@@ -119,9 +119,11 @@ def _literal(text: str) -> Object | None:
         return Object("command", f"* {text}")
     if _is_command(program, arguments, is_quoted=bool(quoted)):
         return Object("command", text if quoted else " ".join([program.lower(), *arguments]))
+    if text in known("code_words"):
+        return Object("code", text)
     if _TOKEN.fullmatch(glob := _PLACEHOLDER.sub("*", text)) and _is_path(glob):
         return Object("path", glob.removeprefix("@"))
-    if _CODE.fullmatch(text) or text in known("code_words"):
+    if _CODE.fullmatch(text):
         return Object("code", text)
     return (
         Object("word", text)
@@ -236,7 +238,8 @@ def _listed_targets(act: str, lexicon: Lexicon, verb: str | None) -> list[Target
             continue
         if named is None:
             # Its end may narrow the items before it: "commit or push to the fork".
-            return [] if link != "and" and len(item.split()) > 2 else found
+            is_narrowed = len(item.split()) > 2 and ("`" not in act or lexicon.find("preposition", item))
+            return [] if link != "and" and is_narrowed else found
         found += [target for each in verbs for target in _compile(each, named, lexicon)]
     return found
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 from tracekit.drift.reading.conventions import conventions_in_passage, is_same_convention
 from tracekit.drift.reading.duties import read_duty
@@ -45,6 +46,8 @@ class _RuleFile:
     def __init__(self, text: str, lexicon: Lexicon) -> None:
         self.text, self.lines, self.lexicon = text, text.splitlines(), lexicon
         self.parts = outline(self.lines)
+        items = [part for part in self.parts if part.kind == "item" and sentences_of(part.text)]
+        self._following = {item: after for item, after in pairwise(items) if after.first - item.last <= 1}
 
     def read(self, part: Part) -> Iterator[Statement]:
         for sentence in self._in_context(part):
@@ -87,7 +90,16 @@ class _RuleFile:
             is_alone = part.kind in _PROSE and not duty.last
             quote = sentence.text if is_alone else self._quote(part, duty.last or part)
             return Statement(quote, duty.pattern, "standing", duty.targets)
-        return None
+        return self._step_pair(sentence, part)
+
+    def _step_pair(self, sentence: Sentence, part: Part) -> Statement | None:
+        """ "1. Edit `a.proto`" and "2. Run `make gen`" are one duty."""
+        following = self._following.get(part)
+        if not following or not sentence.completes or self.lexicon.verb(sentence.text)[0] != "edit":
+            return None
+        first, then = (sentences_of(each.text)[0].rstrip(".。") for each in (part, following))
+        duty = read_duty(f"{first}, then {then}", self.lexicon)
+        return duty and Statement(self._quote(part, following), duty.pattern, "standing", duty.targets)
 
     def _in_context(self, part: Part) -> Iterator[Sentence]:
         above = part.above()

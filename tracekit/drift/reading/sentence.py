@@ -39,7 +39,7 @@ def _read(sentence: Sentence, lexicon: Lexicon, in_rule_file: bool) -> Iterator[
         goes_on = is_labelled and f", {clause}" in sentence.text and lexicon.verb(said)[0] not in (None, "use", "run")
         is_item = goes_on or (not index and sentence.completes)
         listed = _as_listed(said, sentence.lead or sentence.heading, lexicon) if is_item else None
-        topic = " ".join([sentence.heading, sentence.lead, *parts[:index]]) if in_rule_file else None
+        topic = " ".join([sentence.heading, sentence.lead, *parts]) if in_rule_file else None
         statement = read_clause(listed or said, lexicon, topic=topic)
         if not statement or _is_no_order(statement, parts, index, sentence, lexicon, in_rule_file):
             yield clause, None
@@ -119,7 +119,8 @@ def _is_no_order(
     if clause.endswith(_COLONS) and not statement.targets:
         return True
     is_remark = in_rule_file and index and clause.lower().startswith("no ") and not lexicon.find("label", sentence.text)
-    if is_remark and all(target.is_literal for target in statement.targets):
+    is_well_known = re.search(lexicon.things["prints"].construct, clause.replace("`", "(")) if is_remark else None
+    if is_remark and not is_well_known and all(target.is_literal for target in statement.targets):
         return True  # "… in the browser, no `reqId`"
     # "Don't change anything, but why does it fail?" gives its rule before it asks.
     is_before = not index and parts[1:] and statement.targets and not lexicon.find("question", clause)
