@@ -223,7 +223,7 @@ class Traces:
     def compile_rules(
         self, judge: "Judge", file: StrPath | None = None, *, out: StrPath | None = None, force: bool = False
     ) -> "Compiled":
-        """Have the judge write a goal file for a rule file. A long file needs `answer_tokens` of about 20,000."""
+        """Have the judge write a goal file for a rule file."""
         from tracekit.rules.compiling.job import compile_rules
 
         compiled = compile_rules(self.workspace, judge, file, out=out, force=force)

@@ -138,7 +138,7 @@ def test_a_client_that_fails_is_tried_once_and_says_why(cli, install, tmp_path, 
     written(builder("one"), tmp_path), written(builder("two"), tmp_path, "b")
     cli.json("ingest", tmp_path / "logs")
     result = cli("drift", "--all", "--judge")
-    assert (result.code, len(calls())) == (2, 1)
+    assert (result.code, result.out, len(calls())) == (2, "", 1)
     assert message in " ".join(result.err.split())
 
 

@@ -139,3 +139,14 @@ def test_by_default_the_client_that_loads_the_file_is_asked(shop):
     shop.codex("ls")
     (planned,) = shop.cli.json("rules", "--compile", "--dry-run")["receipt"]["planned"]
     assert (planned["run_id"], planned["to"]) == ("s1", "claude-sonnet-4-5 through Claude Code")
+
+
+def test_python_takes_the_limits_of_the_command_unless_it_is_given_its_own(shop):
+    shop.save(FILE)
+
+    def most(**limits):
+        judge = Judge("http://127.0.0.1:9", "claude-sonnet-4-5", dry_run=True, **limits)
+        return tracekit.connect().compile_rules(judge).receipt.planned[0].max_usd
+
+    assert most() == most(answer_tokens=20_000)
+    assert most() - most(answer_tokens=8000) == pytest.approx(12_000 * 15e-6)

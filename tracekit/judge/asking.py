@@ -147,7 +147,7 @@ class Asker:
                 return None
             reply = self._send(route, question)
             if reply.cut_short:
-                raise Failure(f"the answer was cut off at {self.judge.answer_tokens:,} tokens (--judge-answer-tokens)")
+                raise Failure(f"the answer was cut off at {self.judge.answer_limit:,} tokens (--judge-answer-tokens)")
             if (value := object_in(self.without_key(reply.text))) is None:
                 raise Failure("the answer was not the JSON asked for")
         except Failure as failure:

@@ -32,7 +32,7 @@ class Budget:
 
     def worst_case(self, question: Question) -> Usage:
         """No tokenizer makes more than one token of a byte."""
-        return Usage(input=question.size + _FRAME_TOKENS, output=self.judge.answer_tokens)
+        return Usage(input=question.size + _FRAME_TOKENS, output=self.judge.answer_limit)
 
     def obstacle(self, model: str | None, question: Question) -> str | None:
         """Why the question may not be sent, if so."""

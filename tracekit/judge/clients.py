@@ -63,13 +63,13 @@ class Client:
                 raise Failure(f"{program} cannot be run: {error.strerror}", set_up=True) from None
             with child:
                 try:
-                    out, err = child.communicate(text.encode(), self.judge.timeout)
+                    out, err = child.communicate(text.encode(), self.judge.seconds)
                 except BaseException as error:
                     with suppress(OSError):
                         child.kill() if os.name == "nt" else os.killpg(child.pid, signal.SIGKILL)
                     if not isinstance(error, subprocess.TimeoutExpired):
                         raise
-                    reason = f"no answer from {self.title} within {self.judge.timeout:g} s (--judge-timeout)"
+                    reason = f"no answer from {self.title} within {self.judge.seconds:g} s (--judge-timeout)"
                     raise Failure(reason, may_be_billed=True) from None
         return child.returncode, out.decode(errors="replace"), err.decode(errors="replace")
 
@@ -92,7 +92,7 @@ class Claude(Client):
     def _ask(self, text: str, instructions: Path, options: list[str], usd_left: float) -> Reply:
         env = {
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or an @path in the log's text would send that file
-            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(self.judge.answer_tokens),
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(self.judge.answer_limit),
         }
         options = [*options, f"--system-prompt-file={instructions}", f"--max-budget-usd={usd_left:.6f}"]
         code, out, err = self._run([*self._BARE, *options], text, env)

@@ -65,7 +65,7 @@ class Endpoint:
         )
         client = self._sdk.OpenAI if judge.protocol == "openai" else partial(self._sdk.Anthropic, open_telemetry=False)
         # With a stand-in for the key, the SDK neither looks for another nor has the real one to log.
-        return client(api_key="unused", base_url=judge.base_url, http_client=http, max_retries=0, timeout=judge.timeout)
+        return client(api_key="unused", base_url=judge.base_url, http_client=http, max_retries=0, timeout=judge.seconds)
 
     def close(self) -> None:
         self._client.close()
@@ -111,7 +111,7 @@ class Endpoint:
                 return _read_reply(body, self.judge.protocol)
 
     def _post(self, question: Question, plain: bool) -> bytes:
-        deadline = time.monotonic() + self.judge.timeout
+        deadline = time.monotonic() + self.judge.seconds
         body = bytearray()
         with self._open(question, plain) as response:
             for chunk in response.iter_bytes():
@@ -124,7 +124,7 @@ class Endpoint:
 
     def _open(self, question: Question, plain: bool) -> AbstractContextManager[Any]:
         messages = [{"role": "user", "content": question.data}]
-        options: dict[str, Any] = {"model": self.judge.model, self._limit_name: self.judge.answer_tokens}
+        options: dict[str, Any] = {"model": self.judge.model, self._limit_name: self.judge.answer_limit}
         if self.judge.protocol == "anthropic":
             resource = self._client.messages
             options["system"] = question.instructions
@@ -175,7 +175,7 @@ class Endpoint:
         return Failure(f"the exchange broke off ({type(cause).__name__})", may_be_billed=True, passing=True)
 
     def _timed_out(self) -> Failure:
-        return Failure(f"no answer within {self.judge.timeout:g} s (--judge-timeout)", may_be_billed=True)
+        return Failure(f"no answer within {self.judge.seconds:g} s (--judge-timeout)", may_be_billed=True)
 
 
 def _read_reply(body: bytes, protocol: str) -> Reply:

@@ -17,6 +17,7 @@ ClientName = Literal["claude", "codex"]
 
 DEFAULT_MAX_USD = 1.0
 DEFAULT_MAX_TOKENS = 200_000  # for a model with no known price
+DEFAULT_ANSWER_TOKENS, DEFAULT_TIMEOUT = 8000, 300
 MIN_REQUEST_TOKENS = 2500
 # What each SDK adds to the base URL. Providers' docs often show a URL with some of it in place.
 _ADDED_PATHS = {"openai": ("/chat/completions",), "anthropic": ("/v1/messages", "/v1")}
@@ -36,8 +37,8 @@ class Judge:
     max_usd: float | None = None  # for one job; None is DEFAULT_MAX_USD
     max_tokens: int | None = None  # for one job, sent and received; None is DEFAULT_MAX_TOKENS for unpriced models
     request_tokens: int = 12_000  # the size of one question, as bytes / 4
-    answer_tokens: int = 8000  # the most for one answer, reasoning included
-    timeout: float = 300  # seconds for one request
+    answer_tokens: int | None = None  # the most for one answer, reasoning included; None is the job's default
+    timeout: float | None = None  # seconds for one request; None is the job's default
     dry_run: bool = False  # only plan the questions
     again: bool = False  # also ask about what has a verdict
     actions: bool = False  # also read every tool call
@@ -70,6 +71,14 @@ class Judge:
         for name, (value, least) in limits.items():
             if value is not None and not (math.isfinite(value) and value >= least):
                 raise TracekitError(f"The judge's {name} must be a number, {least:,} or more.")
+
+    @property
+    def answer_limit(self) -> int:
+        return self.answer_tokens or DEFAULT_ANSWER_TOKENS
+
+    @property
+    def seconds(self) -> float:
+        return self.timeout or DEFAULT_TIMEOUT
 
     @property
     def uses_files(self) -> bool:

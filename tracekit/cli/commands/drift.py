@@ -106,6 +106,8 @@ def command(
         with judge_view.progress_line() as progress:
             findings = judged = judge_drift(workspace, judge, chosen, goal, progress=progress)
         receipt = judged.receipt
+        if not json:
+            judge_view.stop_if_unasked(receipt)
     if json:
         print_json(drift_view.findings_json(findings) | ({"judge": receipt} if receipt else {}))
     elif receipt and (receipt.dry_run or (judge_questions and not judge_answers)):

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -79,11 +78,10 @@ def command(
 
     if compiling:
         from tracekit.cli.views import judge as judge_view
-        from tracekit.rules.compiling.job import LIMITS, compile_rules
+        from tracekit.rules.compiling.job import compile_rules
 
         options.refuse("with --compile", goal=goal, backdate=backdate)
-        limits = {name: value for name, value in LIMITS.items() if ctx.params[f"judge_{name}"] is None}
-        judge = replace(judge_options.judge(ctx), **limits)
+        judge = judge_options.judge(ctx)
         with judge_view.progress_line() as progress:
             compiled = compile_rules(workspace, judge, file, selection, out=out, force=force, progress=progress)
         if json:

@@ -30,6 +30,12 @@ def progress_line() -> Iterator["Progress"]:
         yield lambda text: line.update(text, refresh=True)
 
 
+def stop_if_unasked(receipt: "Receipt") -> None:
+    """Before a result is printed: one that the judge had no part in would bury the error, or pass for judged."""
+    if receipt.errors and not (receipt.answered or receipt.files):
+        conclude(receipt)
+
+
 def conclude(receipt: "Receipt", *, is_gate: bool = False) -> None:
     """Call it last. A gate must not pass on the strength of questions that nobody answered."""
     for line in _summary(receipt):

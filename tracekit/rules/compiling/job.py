@@ -1,9 +1,8 @@
 """Asks about a repository's rule files, writes the goal file, and tries it on past runs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 
@@ -25,7 +24,7 @@ from tracekit.support.git import repository_of
 from tracekit.workspace import StrPath, Workspace
 
 # One answer holds all the checks of a file, which is far more than a verdict.
-LIMITS: dict[str, Any] = {"answer_tokens": 20_000, "timeout": 900}
+_ANSWER_TOKENS, _TIMEOUT = 20_000, 900
 
 _HEADER = """\
 # Checks for the rules of {files}, written by {judges} with: tracekit rules --compile
@@ -56,6 +55,7 @@ def compile_rules(
     """It needs no store. The goal file is `out`, else the repository's own, and only `force` replaces one."""
     project = _project(workspace, file, selection)
     target = _target(project, out, force=force)
+    judge = replace(judge, answer_tokens=judge.answer_tokens or _ANSWER_TOKENS, timeout=judge.timeout or _TIMEOUT)
     by_words: dict[str, list[Constraint]] = {}
     judges = set()
     with Asker(workspace, judge, progress) as asker:
