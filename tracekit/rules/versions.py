@@ -1,16 +1,16 @@
 """Which text of a rule file each run had. A run is held only to a text that is known to be older than it."""
 
-import io
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from tracekit.rules.files import NAMES, Place, RuleFile, Version
 from tracekit.secrets.masking import mask
-from tracekit.support.git import git, repository_of
+from tracekit.support.git import repository_of
+from tracekit.support.history import committed, saved_at
 from tracekit.workspace import Workspace
 
 
@@ -70,31 +70,13 @@ def keep(workspace: Workspace, runs: Sequence[Place], had: Sequence[tuple[RuleFi
 
 def _history(file: RuleFile, name: str, runs: Sequence[Place]) -> list[_Change]:
     """Oldest first: git's commits, else the copies in other runs' logs, and then the file as it is."""
-    changes = list(_commits(file.root, name, file.names)) if file.root and repository_of(file.root) else []
+    commits = committed(file.root, name, file.names) if file.root and repository_of(file.root) else ()
+    changes = [_Change(at, Version(text, "git")) for at, text in commits]
     if not changes:
         copies = _copies(file, runs)
         dated = [(run.started_at, copies[run.run_id]) for run in runs if run.started_at and run.run_id in copies]
         changes = [_Change(at, Version(copy.text, "assumed")) for at, copy in sorted(dated)]
     if file.root:
-        saved = _time((file.root / name).stat().st_mtime)
+        saved = saved_at(file.root / name)
         changes = [change for change in changes if change.at <= saved] + [_Change(saved, Version(file.text, "disk"))]
     return changes
-
-
-def _commits(root: Path, name: str, names: Sequence[str]) -> Iterator[_Change]:
-    """Along the first parents, so that a rule dates from when it was merged and not from when it was drafted."""
-    listing = git(root, "rev-list", "--first-parent", "--reverse", "--timestamp", "HEAD", "--", *names) or b""
-    commits = [line.split() for line in listing.decode().splitlines()]
-    wanted = "".join(f"{commit}:./{name}\n" for _, commit in commits)
-    contents = io.BytesIO(git(root, "cat-file", "--batch", "--follow-symlinks", stdin=wanted.encode()) or b"")
-    latest = datetime.min
-    for seconds, _ in commits:
-        *kind, size = contents.readline().split() or [b""]
-        content = contents.read(int(size) + 1) if size.isdigit() else b""
-        text = content[:-1].decode("utf-8-sig", "replace") if kind[-1:] == [b"blob"] else ""
-        latest = max(latest, _time(int(seconds)))
-        yield _Change(latest, Version(text, "git"))
-
-
-def _time(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
