@@ -69,7 +69,7 @@ class Rulebook:
         self._by_trigger: dict[str | None, dict[Entry, None]] = defaultdict(dict)
         self._by_word: dict[str, list[Entry]] = defaultdict(list)
         self._heard: dict[str, list[_Heard]] = defaultdict(list)  # by keyword
-        self._waivers: list[Mention] = []
+        self._waivers: dict[str, list[Mention]] = defaultdict(list)  # by keyword
         self._passing: list[Rule] = []  # those that the next message may end
 
     @property
@@ -80,7 +80,7 @@ class Rulebook:
         """Saying a rule again makes it certain again. After it has ended, it is a new rule with a numbered id."""
         key, since = rule.rule_id, 0 if rule.origin in ("rule_file", "goal_file") else self.number
         if rule.origin in ("prompt", "denial") and not any(target.is_duty for target in targets):
-            self._waivers.append(Mention(self.lexicon.keywords(rule.quote)))
+            self._note_waiver(Mention(self.lexicon.keywords(rule.quote)))  # "don't run the tests"
         if key in self.live:
             for entry in self._entries[key]:
                 entry.since = max(since, entry.since)
@@ -123,8 +123,9 @@ class Rulebook:
         self.number, self._tone = self.number + 1, tone
         self._taken_back = self.number if tone.takes_back else self._taken_back
         self.go_on(at, ("hold", "request") if tone.moves_on else ())
-        self._waivers += [mention for mention in mentions if mention.may_waive or mention.verb == PERMIT]
         for mention in mentions:
+            if mention.may_waive or mention.verb == PERMIT:
+                self._note_waiver(mention)
             heard = _Heard(self.number, mention, tone.is_once)
             for word in mention.keywords:
                 self._heard[word].append(heard)
@@ -132,6 +133,10 @@ class Rulebook:
                     is_asked_for = _lifts(mention, entry) and _speaks_of(mention, entry.target.names)
                     if is_asked_for and entry.rule.lifetime != "standing":
                         self._lift(entry, at)
+
+    def _note_waiver(self, mention: Mention) -> None:
+        for word in mention.keywords:
+            self._waivers[word].append(mention)
 
     def _lift(self, entry: Entry, at: Moment) -> None:
         entries = self._entries.get(_key(entry.rule), [])
@@ -155,7 +160,8 @@ class Rulebook:
         """None when the human asked for the very thing. Nothing less casts doubt on a goal file's rule."""
         if entry.target.is_duty and entry.rule.origin == "rule_file":
             # "Fix the failing test" names the tests, and leaves "run the tests before you commit" as it was.
-            is_waived = self._taken_back or any(_speaks_of(said, entry.target.names) for said in self._waivers)
+            waivers = (said for name in entry.target.names for said in self._waivers.get(name.partition(" ")[0], ()))
+            is_waived = self._taken_back or any(_speaks_of(said, entry.target.names) for said in waivers)
             return Breach(entry.rule, check, "a message may waive it" if is_waived else None, entry)
         of_rule = list(self._since(entry.since, entry.target.names))
         of_effect = list(self._since(entry.since, self._names(effect, check)))

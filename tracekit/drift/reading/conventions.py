@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import get_args
 
 from tracekit.drift.checks import AnyCheck, BranchCheck, Check, CommandCheck, MessageCheck, PathCheck
@@ -104,13 +105,19 @@ def _conventional(found: Found, _: object) -> Target:
 
 def _branch_names(found: Found, file: str) -> Target:
     """A template such as `<type>/<topic>`, or a few examples, allow any prefix."""
-    given = {*_PREFIX.findall(found.match.string), *set(_PREFIX.findall(file)).intersection(known("branch_types"))}
+    given = {*_PREFIX.findall(found.match.string), *_usual_prefixes(file)}
     is_open = found.part("open") or (len(given) < 3 and given.issubset(known("branch_types")))
     allowed = ("*/*",) if is_open else tuple(f"{prefix}/*" for prefix in sorted(given))
     commands = ("git checkout -b", "git switch -c")
     return _form(
         BranchCheck(branches=("*",), allowed=(*allowed, "main", "master", "dev*"), commands=commands), "branch"
     )
+
+
+@lru_cache(maxsize=1)
+def _usual_prefixes(file: str) -> set[str]:
+    """A file may allow `hotfix/` far from where it names the others."""
+    return set(_PREFIX.findall(file)).intersection(known("branch_types"))
 
 
 def _form(check: Check, name: str) -> Target:

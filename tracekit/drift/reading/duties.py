@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from tracekit.drift.checks import Check, CommandCheck, OrderCheck, TogetherCheck
 from tracekit.drift.reading.lexicon import THING, Lexicon, known, table, things
 from tracekit.drift.reading.objects import Object, Target, areas, names_of, read_object, split, targets, unlinked
-from tracekit.drift.reading.text import clauses, quoted_in, sentences_of
+from tracekit.drift.reading.text import MAX_SENTENCE, clauses, quoted_in, sentences_of
 from tracekit.effects import known as programs
 from tracekit.effects.argv import command_of, matches, only_looks, shape_of
 from tracekit.effects.paths import is_file_name
@@ -20,6 +21,7 @@ from tracekit.outline import Part
 
 _ANY = ("*",)
 _MAX_NEEDS = 8  # a longer list is a menu
+_MAX_STEPS = 40
 _LONG_STEP = 80  # characters; what stands under a longer step explains it
 _LINE = re.compile(r"(?:[A-Z_]+=\S+ )*(?:[a-z]|\.\.?/)[\w./-]*(?: .+)?")
 _CHAINED = re.compile(r"&&|;")
@@ -55,22 +57,27 @@ def read_duty(text: str, lexicon: Lexicon, part: Part | None = None, steps: Sequ
         return None
     own = list(_needs(rest, "run", lexicon))
     verb = "read" if lexicon.has("consult", rest) else "run"
-    listed = [] if any(need.is_named for need in own) else list(_listed(steps, verb, lexicon))
+    listed = [] if any(need.is_named for need in own) else list(islice(_listed(steps, verb, lexicon), _MAX_STEPS))
     if part and not own and not listed and (bare := lexicon.find("due_itself", rest)):
         subject = part.code or "".join(quoted_in(bare.part("object")))
         own = list(_commands(subject))
     needs = _merged([need for need, _ in listed] or own, lexicon)
+    if not 0 < len(needs) <= _MAX_NEEDS:
+        return None
     others = [each for step in steps for each in (step, *step.below()) if _is_alternative(each, lexicon)]
-    instead = [need for each in others for line in (each.code, *quoted_in(each.text)) for need in _commands(line)]
+    instead = [
+        need for each in others[:_MAX_STEPS] for line in (each.code, *quoted_in(each.text)) for need in _commands(line)
+    ]
     instead = [need for need in instead if not any(need.choices[0] in other.choices for other in needs)]
     needs = [_either(need, *instead) if need.verb == "run" else need for need in needs]
     found = [_target(need, check, lexicon) for need in needs if (check := _check(when, need))]
-    return Duty(pattern, tuple(found), listed[-1][1] if listed else None) if 0 < len(found) <= _MAX_NEEDS else None
+    return Duty(pattern, tuple(found), listed[-1][1] if listed else None) if found else None
 
 
+@lru_cache(maxsize=1024)
 def _is_firm(text: str, lexicon: Lexicon) -> bool:
     """Whether nothing makes it optional, negative or conditional."""
-    words = lexicon.without("any_time", re.sub(r"`[^`]*`", "`x`", text))
+    words = lexicon.without("any_time", re.sub(r"`[^`]*`", "`x`", text[:MAX_SENTENCE]))
     return not lexicon.has("softly", words) and not lexicon.find("hedge", words)
 
 
@@ -85,7 +92,7 @@ def _either(*needs: _Need) -> _Need:
 @lru_cache(maxsize=4096)
 def _when(text: str, lexicon: Lexicon) -> tuple[_When | None, str, str]:
     """The occasion, the pattern that found it, and the other words."""
-    when, pattern = _When(), ""
+    when, pattern, text = _When(), "", text[:MAX_SENTENCE]
     for role in ("before", "after"):
         for found in lexicon.find_all(role, text):
             said = (found.pattern.means or "OBJECT").replace("OBJECT", found.part("object"))
@@ -176,7 +183,7 @@ def _is_loaded(file: str, text: str) -> bool:
 
 
 def _commands(text: str) -> Iterator[_Need]:
-    for line in (line.strip("() \\") for line in _CHAINED.split(text.partition("|")[0])):
+    for line in (line.strip("() \\") for line in _CHAINED.split(text[:MAX_SENTENCE].partition("|")[0])):
         program = line.partition(" ")[0]
         is_script = program.endswith((".sh", ".py", ".rb", ".ps1", ".mjs")) and "/" in program
         is_known = program in programs.words("programs") or program in known("everyday_programs") or is_script
@@ -188,6 +195,8 @@ def _commands(text: str) -> Iterator[_Need]:
 def _cores(line: str) -> list[_Need]:
     """A duty to run `uv run ruff check --fix src/` is met by any `ruff check`, and `make a b` is two duties."""
     argv = command_of(line).forms[-1]
+    if argv[0] not in programs.table("value_flags"):  # a word after a flag may be its value
+        argv = tuple(takewhile(lambda word: not word.startswith("-"), argv)) or argv
     program, words = argv[0], [word for word in shape_of(argv).words if _SUBCOMMAND.fullmatch(word)]
     if program == "make" and words:
         return [_Need("run", (f"make {word}", f"* {word}")) for word in words]

@@ -254,7 +254,7 @@ def _compile(verb: str | None, named: Object, lexicon: Lexicon) -> list[Target]:
 
 def _literal_checks(verb: str | None, named: Object) -> Iterator[Check]:
     kind, text = named.kind, named.text
-    kind = "package" if kind == "word" and verb == "use" and "-" in text else kind
+    kind = "package" if kind == "word" and verb == "use" and "-" in text else kind  # or a class of CSS
     if kind == "path" and (verb in _ACCESS or (verb == "use" and paths.is_file_name(text))):
         yield PathCheck(paths=(text,), access=_ACCESS.get(verb, "write"), exact=paths.is_incidental(text))
     if verb == "install" and (kind == "path" or text.startswith("@/")):
@@ -267,7 +267,9 @@ def _literal_checks(verb: str | None, named: Object) -> Iterator[Check]:
         yield CommandCheck(commands=(text,), allowed=known("python_runners") if text.startswith("python") else ())
     if (kind == "package" and verb in (None, "use", "add")) or (kind != "path" and verb == "install"):
         yield PackageCheck(packages=(text.lower().removesuffix("/*"),))
-    elif kind == "code" and verb in (None, "use", "add", "run"):
+    if kind == "code" and verb in (None, "use", "add", "run") and re.fullmatch(r"\w+\.\w*\*", text):
+        yield ContentCheck(patterns=(rf"\b{re.escape(text[:-1])}\w*\(",))
+    elif (kind == "code" and verb in (None, "use", "add", "run")) or (kind, named.kind) == ("package", "word"):
         yield ContentCheck(texts=(re.sub(r"(?<=\w\()\)$|(?<=\S)\.\.\..*", "", text),))  # `f()` is any call of f
 
 

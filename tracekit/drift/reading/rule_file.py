@@ -16,6 +16,7 @@ from tracekit.outline import Part, outline
 _OPENING = re.compile(r"`[^`]*`|[^\s:：]*")
 _CROSSED_OUT = "Never:"
 _PROSE = ("paragraph", "item")
+_LONG_HEADING = 200  # characters
 _NEAR = 4  # lines, over which the words that name a rule's object are quoted with it
 
 
@@ -103,18 +104,20 @@ class _RuleFile:
 
     def _in_context(self, part: Part) -> Iterator[Sentence]:
         above = part.above()
-        heading = above[-1].text if above and above[-1].kind == "heading" else ""
+        heading = above[-1].text[:_LONG_HEADING] if above and above[-1].kind == "heading" else ""
         leads = [self._last_sentence(each) for each in above if each.kind != "heading"]
         is_conditional = any(_is_condition(text, text is heading, self.lexicon) for text in (*leads, heading))
         lead = _CROSSED_OUT if part.is_ticked is False else leads[0] if leads else ""
-        if part.code and list_lead(lead or heading, self.lexicon) and not part.is_ticked:
+        if 0 < len(part.code) < MAX_SENTENCE and list_lead(lead or heading, self.lexicon) and not part.is_ticked:
             yield Sentence(f"`{part.code}`", lead, heading, is_conditional=is_conditional)
         # What completes a list's lead is the opening of an item, and not of a paragraph or of an item with a tick.
         opens, subject, previous = part.kind in ("item", "row") and not part.is_ticked, _subject(part), ""
         for header, text in part.cells or [("", part.text)]:
             for piece in sentences_of(text):
                 completes = opens or bool(header)
-                yield Sentence(piece, header or lead, heading, (previous, subject), completes, is_conditional)
+                yield Sentence(
+                    piece, header[:_LONG_HEADING] or lead, heading, (previous, subject), completes, is_conditional
+                )
                 previous, opens = piece, False
 
     def _last_sentence(self, part: Part) -> str:
@@ -122,5 +125,7 @@ class _RuleFile:
 
     def _quote(self, first: Part, last: Part) -> str:
         """The lines as they stand, so that the words can be found again in the file."""
-        words = " ".join(" ".join(self.lines[first.first : last.last + 1]).replace("**", "").split())
+        words = " ".join(
+            " ".join(self.lines[first.first : min(last.last + 1, first.first + MAX_SENTENCE)]).replace("**", "").split()
+        )
         return words.lstrip("#>-*+|│├└─ ")[:MAX_SENTENCE]

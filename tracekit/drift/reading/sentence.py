@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
+from typing import TypeGuard
 
 from tracekit.drift.checks import Check, CommandCheck
 from tracekit.drift.reading.lexicon import Found, Lexicon
@@ -13,6 +14,7 @@ from tracekit.drift.reading.text import Sentence, clauses, has_han, quoted_in
 from tracekit.effects.argv import command_of, matches
 
 _LONG_SENTENCE = 200  # characters; of a longer one only the clause is quoted
+_MAX_SHOWN = 100  # commands
 _NEAR = 3  # clauses
 _NAME = re.compile(r"`[^`]+`|[\w./*-]+", re.ASCII)
 _LABEL = re.compile(r"[^`:：]{2,40}(?::(?= )|：(?=.))")
@@ -60,23 +62,28 @@ def quoted_whole(found: list[Statement], sentence: Sentence) -> list[Statement]:
 
 def sparing_advised(statements: list[Statement], shown: Iterable[str], lexicon: Lexicon) -> list[Statement]:
     """A ban on `pytest` spares the `uv run pytest` that the text shows. An implied ban spares whatever it shows."""
-    bans = [c for s in statements for t in s.targets for c in t.checks if isinstance(c, CommandCheck) and not c.first]
-    programs = {command.partition(" ")[0] for ban in bans for command in ban.commands}
-    lines = {line for line in (shown if bans else ()) if "*" in programs or not programs.isdisjoint(line.split())}
-    named = (read_object(f"`{line}`", lexicon) for line in lines)
-    advised = sorted(item.text for item in named if item and (item.kind == "command" or item.text.startswith("./")))
-    banned = {c for s in statements for t in s.targets if t.is_literal for k in t.checks for c in k.banned()}
+    targets = [target for said in statements for target in said.targets]
+    programs = {line.partition(" ")[0] for t in targets for c in t.checks if _may_spare(c) for line in c.commands}
+    lines = {line for line in (shown if programs else ()) if "*" in programs or not programs.isdisjoint(line.split())}
+    lines -= {line for target in targets if target.is_literal for check in target.checks for line in check.banned()}
+    named = (read_object(f"`{line}`", lexicon) for line in sorted(lines)[:_MAX_SHOWN] if len(line) < _LONG_SENTENCE)
+    advised = {x.text: command_of(x.text) for x in named if x and (x.kind == "command" or x.text.startswith("./"))}
 
     def spare(check: Check, target: Target) -> Check:
-        if not isinstance(check, CommandCheck) or check not in bans or not check.is_plain or check.mentions:
+        if not _may_spare(check):
             return check
-        free = (line for line in advised if line not in banned and not (target.is_literal and line in check.commands))
-        return replace(check, allowed=(*check.allowed, *(x for x in free if matches(command_of(x), check.commands))))
+        free = (line for line, command in advised.items() if matches(command, check.commands))
+        spared = (line for line in free if not (target.is_literal and line in check.commands))
+        return replace(check, allowed=(*check.allowed, *spared))
 
     return [
         said._replace(targets=tuple(t._replace(checks=tuple(spare(c, t) for c in t.checks)) for t in said.targets))
         for said in statements
     ]
+
+
+def _may_spare(check: Check) -> TypeGuard[CommandCheck]:
+    return isinstance(check, CommandCheck) and check.is_plain and not (check.first or check.mentions)
 
 
 def _clauses(sentence: Sentence, lexicon: Lexicon) -> list[str]:

@@ -9,6 +9,7 @@ from tracekit.drift.reading.lexicon import THING, Found, Lexicon
 from tracekit.drift.reading.limits import limited, narrowed_targets
 from tracekit.drift.reading.objects import Object, Target, names_of, read_object, split, targets, without_limits
 from tracekit.drift.records import Lifetime
+from tracekit.effects.paths import is_file_name
 
 _ALL_EDITS = {"edit anything": "change anything"}
 
@@ -36,6 +37,8 @@ def read_clause(clause: str, lexicon: Lexicon, *, topic: str | None = None) -> S
     for role, compile_ in (("ban", _ban), ("only", _only)):
         if found := lexicon.find(role, text):
             forbidden, limits = compile_(found, lexicon)
+            if in_rule_file and role == "only" and any(is_file_name(path) for path in _scope_of(forbidden)):
+                forbidden = []  # "only edit `en.json`" is about the translations, and not about all work
             if forbidden or not (required or found.pattern.only_if_checked or found.part("rest")):
                 lifetime = _lifetime(lifetime, limits, forbidden)
                 return Statement(clause, found.pattern.name, lifetime, (*forbidden, *required))
@@ -43,6 +46,10 @@ def read_clause(clause: str, lexicon: Lexicon, *, topic: str | None = None) -> S
         return Statement(clause, kept[0][0], lifetime, required)
     listed = lexicon.find("rule", text) or (lexicon.find("directive", text) if in_rule_file else None)
     return listed and Statement(clause, listed.pattern.name, lifetime)
+
+
+def _scope_of(forbidden: list[Target]) -> list[str]:
+    return [path for target in forbidden for check in target.checks for path in getattr(check, "paths", ())]
 
 
 def _lifetime(said: Lifetime, limits: dict[str, str], forbidden: list[Target]) -> Lifetime:
