@@ -115,6 +115,7 @@ class TraceBuilder:
     ) -> Block:
         """`hidden` counts bytes that were sent and cannot be read, such as an encrypted summary."""
         self.seq += 1
+        kept = self.texts.keep(text)  # first, since Python then has the text's UTF-8 at hand
         size = len(text) if text.isascii() else len(text.encode())
         tokenizer = self.texts.tokenizer
         tokens = tokenizer(text) if tokenizer else -(-size // BYTES_PER_TOKEN)
@@ -122,7 +123,7 @@ class TraceBuilder:
             self.seq,
             kind,
             source or SOURCES[kind],
-            self.texts.keep(text),
+            kept,
             size + hidden,
             tokens + hidden // BYTES_PER_TOKEN + images * IMAGE_TOKENS,
             name,
@@ -233,7 +234,8 @@ class TraceBuilder:
         for call in trace.turns:
             if call.usage is not None and not call.usage.prompt:  # no prompt is empty, so a gateway gave no counts
                 logged_output[call.seq], call.usage, call.output_is_lower_bound = call.usage.output, None, False
-        wanted = [c for c in trace.calls if c.error is None and (c.usage is None or c.output_is_lower_bound)]
+        unknown = (call for call in trace.calls if call.usage is None or call.output_is_lower_bound)
+        wanted = [call for call in unknown if call.error is None and call.estimate is None]
         if not wanted:
             return
         steps = [0] * (self.seq + 2)  # how the context's size changes at each seq
@@ -251,8 +253,6 @@ class TraceBuilder:
             elif writer is not None and seq in by_seq and by_seq[seq].kind in WRITTEN:
                 written[writer] += by_seq[seq].tokens
         for call in wanted:
-            if call.estimate is not None:
-                continue
             if call.usage is None:
                 output = max(written[call.seq], logged_output.get(call.seq, 0))
                 call.estimate = Usage(input=prompts[call.seq], output=output)

@@ -16,6 +16,7 @@ _MAX_COUNT = 10**13
 _ZERO_TIME = datetime(1970, 1, 1)
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_from_iso = datetime.fromisoformat
 _DRIVE = re.compile(r"/?([A-Za-z]):(?=/|$)")
 
 
@@ -40,12 +41,10 @@ def moment(value: object) -> datetime | None:
     """An ISO 8601 time, or seconds to nanoseconds since 1970, as naive UTC. A zero time means none."""
     try:
         if isinstance(value, str):
-            if value[-1:] == "Z":
-                parsed = datetime.fromisoformat(value[:-1])
-            elif value.replace(".", "", 1).isdecimal():
+            bare = value.removesuffix("Z")
+            if bare == value and value.replace(".", "", 1).isdecimal():
                 return moment(float(value))
-            else:
-                parsed = datetime.fromisoformat(value)
+            parsed = _from_iso(bare)
         elif isinstance(value, int | float):
             seconds = next((value / unit for unit in (1, 1e3, 1e6) if value < 1e11 * unit), value / 1e9)
             parsed = datetime.fromtimestamp(seconds, UTC)

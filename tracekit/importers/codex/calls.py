@@ -16,6 +16,16 @@ def codex_usage(usage: Record) -> Usage:
     return inclusive_usage(*map(usage.get, keys))
 
 
+def _limits(report: Record) -> tuple[Limit, ...]:
+    name, plan, limits = string(report.get("limit_id")), string(report.get("plan_type")), []
+    windows: list[Any] = [report.get("primary"), report.get("secondary")]
+    for window in filter(None, windows):
+        with suppress(ValueError, TypeError, KeyError):
+            used, minutes = float(window["used_percent"]), count(window.get("window_minutes"))
+            limits.append(Limit(name, plan, minutes or None, used, moment(window.get("resets_at"))))
+    return tuple(limits)
+
+
 class Calls:
     def __init__(self, out: TraceBuilder) -> None:
         self.out = out
@@ -32,6 +42,8 @@ class Calls:
         self._twin: Usage | None = None  # a usage record whose token_count has not come yet
         self._ids: Counter[str] = Counter()
         self._counted_in: dict[str, str] = {}  # the file of each token_count, by its call's id
+        self._report: object = None  # the latest of the rate limits, which most calls repeat
+        self._limits: tuple[Limit, ...] = ()
 
     def _begin(self) -> Call:
         thread = self.out.run.run_id
@@ -82,13 +94,9 @@ class Calls:
         """They come with a call's usage. A report of any other shape is passed over, since no total needs it."""
         if self.current is None or not isinstance(report, dict):
             return
-        name, plan, limits = string(report.get("limit_id")), string(report.get("plan_type")), []
-        windows: list[Any] = [report.get("primary"), report.get("secondary")]
-        for window in filter(None, windows):
-            with suppress(ValueError, TypeError, KeyError):
-                used, minutes = float(window["used_percent"]), count(window.get("window_minutes"))
-                limits.append(Limit(name, plan, minutes or None, used, moment(window.get("resets_at"))))
-        self.current.limits = tuple(limits) or self.current.limits
+        if report != self._report:
+            self._report, self._limits = report, _limits(report)
+        self.current.limits = self._limits or self.current.limits
 
     def _bill(self, call_id: str, usage: Usage, model: str | None) -> Call:
         call = self.current if self.current and self.current.usage is None else self._begin()

@@ -6,12 +6,16 @@ An argument that the script computes comes out as None.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
+
+from msgspec.json import Decoder
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
+_json_string = Decoder(str).decode
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\n": ""}
 _DECLARATIONS = ("lexical_declaration", "variable_declaration", "variable_declarator")
@@ -120,5 +124,7 @@ def _joined(separator: Any, parts: Any) -> str | None:
 
 
 def _unescape(text: str) -> str:
+    with suppress(ValueError):  # most strings are JSON's too
+        return _json_string(f'"{text}"')
     text = _ESCAPE.sub(lambda m: chr(int(m[1][1:], 16)) if m[1][1:] else _ESCAPED.get(m[1], m[1]), text)
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -9,6 +9,7 @@ from tracekit.model import Action
 BEGIN = "*** Begin Patch"
 _FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: ([^\r\n]+)", re.MULTILINE)
 _MOVE = re.compile(r"^\*\*\* Move to: ([^\r\n]+)", re.MULTILINE)
+_ADDED, _REMOVED = re.compile(r"\n\+(.*)"), re.compile(r"\n-(.*)")
 CHANGES: dict[str, Literal["create", "edit", "delete"]] = {"add": "create", "update": "edit", "delete": "delete"}
 
 
@@ -22,8 +23,6 @@ def patch_actions(patch: str, cwd: str | None) -> list[Action]:
 
 
 def diff_actions(verb: str, path: str, diff: str, moved_to: str | None, cwd: str | None) -> list[Action]:
-    lines = diff.split("\n")
-    added = "\n".join(line[1:] for line in lines if line[:1] == "+")
-    removed = "\n".join(line[1:] for line in lines if line[:1] == "-")
+    added, removed = "\n".join(_ADDED.findall(f"\n{diff}")), "\n".join(_REMOVED.findall(f"\n{diff}"))
     write = Action("write", path_of(moved_to or path, cwd), CHANGES.get(verb, "edit"), added=added, removed=removed)
     return [Action("write", path_of(path, cwd), "delete"), write] if moved_to else [write]
