@@ -119,7 +119,9 @@ def test_the_plugins_install_what_setup_does():
     events = {}
     for plugin in market["plugins"]:
         folder = ROOT / plugin["source"]
-        assert json.loads((folder / ".claude-plugin/plugin.json").read_text())["name"] == plugin["name"]
+        manifest = json.loads((folder / ".claude-plugin/plugin.json").read_text())
+        assert manifest["name"] == plugin["name"]
+        assert f'version = "{manifest["version"]}"' in (ROOT / "pyproject.toml").read_text()
         hooks = json.loads((folder / "hooks/hooks.json").read_text())["hooks"]
         events[plugin["name"]] = {event: groups[0]["hooks"][0] for event, groups in hooks.items()}
     assert events["tracekit"] == handlers("codex", "tracekit hook || exit 1", guard=False)
