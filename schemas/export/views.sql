@@ -3,7 +3,7 @@
 --
 -- DuckDB and ClickHouse both run this file, so it keeps to the SQL that they share. In ClickHouse an alias hides a
 -- column of the same name, which is why a changed value takes a new name until the last step.
--- The rules follow those by which one store settles its logs (tracekit/store/sql/match_calls.sql and settle.sql).
+-- The rules follow those by which one store settles its logs (tracekit/store/sql/match_calls.sql and settle_*.sql).
 
 -- Each run, from the export that followed it furthest; a client's own log before a wire log. Export ids sort by time.
 CREATE OR REPLACE VIEW combine_runs AS

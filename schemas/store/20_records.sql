@@ -1,8 +1,10 @@
 -- The records of tracekit/model.py as each log gives them, field for field. `batch` rises with the order of writing, so
 -- a filter on it skips most of a large table. There are no keys: an index would make loading nine times slower.
+-- `lot` is the hash of up to 200 rows that were staged together. The next reading writes only the lots that differ.
 
 CREATE TABLE internal.runs (
-    batch INTEGER, run_id VARCHAR, client VARCHAR, parent_run_id VARCHAR, relation VARCHAR, title VARCHAR, cwd VARCHAR,
+    batch INTEGER, lot UBIGINT,
+    run_id VARCHAR, client VARCHAR, parent_run_id VARCHAR, relation VARCHAR, title VARCHAR, cwd VARCHAR,
     git_branch VARCHAR, client_version VARCHAR, "window" BIGINT, from_wire BOOLEAN, started_at TIMESTAMP,
     ended_at TIMESTAMP, file VARCHAR, incomplete BOOLEAN, git_remote VARCHAR,
     paths VARCHAR[],  -- every file that has held part of it
@@ -11,7 +13,7 @@ CREATE TABLE internal.runs (
 
 -- One call may be here several times: once for each run whose log holds it.
 CREATE TABLE internal.calls (
-    batch INTEGER, run_id VARCHAR, call_id VARCHAR, seq INTEGER, purpose VARCHAR, model VARCHAR,
+    batch INTEGER, lot UBIGINT, run_id VARCHAR, call_id VARCHAR, seq INTEGER, purpose VARCHAR, model VARCHAR,
     usage STRUCT(input BIGINT, cache_read BIGINT, cache_write BIGINT, output BIGINT, cache_write_1h BIGINT, web_searches BIGINT),
     estimate STRUCT(input BIGINT, cache_read BIGINT, cache_write BIGINT, output BIGINT, cache_write_1h BIGINT, web_searches BIGINT),
     output_is_lower_bound BOOLEAN, tier VARCHAR, error VARCHAR, overflow BOOLEAN, anonymous BOOLEAN,
@@ -28,13 +30,14 @@ CREATE TABLE internal.texts (text_id BIGINT, hash UBIGINT, text VARCHAR USING CO
 
 -- Here `text`, and `added` and `removed` below, are text ids.
 CREATE TABLE internal.blocks (
-    batch INTEGER, run_id VARCHAR, seq INTEGER, kind VARCHAR, source VARCHAR, text BIGINT, size BIGINT, tokens BIGINT,
+    batch INTEGER, lot UBIGINT,
+    run_id VARCHAR, seq INTEGER, kind VARCHAR, source VARCHAR, text BIGINT, size BIGINT, tokens BIGINT,
     name VARCHAR, tool_call_id VARCHAR, until INTEGER, pinned BOOLEAN, opaque BOOLEAN, inherited BOOLEAN, turn INTEGER,
     logged_at TIMESTAMP, file VARCHAR, line BIGINT
 );
 
 CREATE TABLE internal.tool_calls (
-    batch INTEGER, run_id VARCHAR, tool_call_id VARCHAR, seq INTEGER, name VARCHAR,
+    batch INTEGER, lot UBIGINT, run_id VARCHAR, tool_call_id VARCHAR, seq INTEGER, name VARCHAR,
     actions STRUCT(
         kind VARCHAR, path VARCHAR, change VARCHAR, command VARCHAR, dialect VARCHAR, cwd VARCHAR, added BIGINT,
         removed BIGINT, outcome VARCHAR
@@ -44,11 +47,13 @@ CREATE TABLE internal.tool_calls (
 );
 
 CREATE TABLE internal.changes (
-    batch INTEGER, run_id VARCHAR, seq INTEGER, kind VARCHAR, trigger VARCHAR, inherited BOOLEAN, turn INTEGER,
+    batch INTEGER, lot UBIGINT, run_id VARCHAR, seq INTEGER, kind VARCHAR, trigger VARCHAR, inherited BOOLEAN, turn INTEGER,
     tokens_before BIGINT, tokens_after BIGINT, logged_at TIMESTAMP, file VARCHAR, line BIGINT
 );
 
-CREATE TABLE internal.issues (batch INTEGER, file VARCHAR, line BIGINT, code VARCHAR, message VARCHAR, loss BOOLEAN);
+CREATE TABLE internal.issues (
+    batch INTEGER, lot UBIGINT, file VARCHAR, line BIGINT, code VARCHAR, message VARCHAR, loss BOOLEAN
+);
 
 -- The next four are worked out over the whole store after each ingest, so they cannot depend on the order of ingests.
 

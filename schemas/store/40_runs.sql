@@ -145,7 +145,7 @@ SELECT
     message,  -- The cause in words.
     loss      -- Something that may have been part of a run was left out; `ingest --strict` fails on these.
 FROM (
-    SELECT * EXCLUDE (batch) FROM internal.issues
+    SELECT * EXCLUDE (batch, lot) FROM internal.issues
     UNION ALL
     SELECT issue.* FROM (
         SELECT unnest(issues::STRUCT(file VARCHAR, line BIGINT, code VARCHAR, message VARCHAR, loss BOOLEAN)[]) AS issue

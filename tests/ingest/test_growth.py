@@ -12,11 +12,11 @@ LONG = "a line of output\n" * 600  # long enough for padding
 
 @pytest.fixture
 def written(monkeypatch):
-    """The staged texts of each ingest."""
+    """The staged rows of each ingest, by table."""
     staged, load = [], loading.load
 
     def watched(store, files, *rest):
-        staged.append(b"".join(file.read_bytes() for file in files.get("texts", ())))
+        staged.append({table: b"".join(file.read_bytes() for file in files[table]) for table in files})
         load(store, files, *rest)
 
     monkeypatch.setattr(loading, "load", watched)
@@ -27,8 +27,21 @@ def test_only_its_new_texts_are_written(cli, written):
     log = Claude().user("Go").bash("make", LONG)
     cli.json("ingest", log.write("s1.jsonl"))
     cli.json("ingest", log.user("Again").bash("make", LONG).write("s1.jsonl"))
-    assert [(text.count(b'"text"'), b"Again" in text) for text in written] == [(3, False), (1, True)]
+    assert [(rows["texts"].count(b'"text"'), b"Again" in rows["texts"]) for rows in written] == [(3, False), (1, True)]
     assert cli.sql("SELECT count(*), count(text) FROM internal.texts") == [(4 + 2, 4)]
+    cli.json("ingest", "s1.jsonl", "--db", "fresh/t.duckdb")
+    assert contents("store/traces.duckdb") == contents("fresh/t.duckdb")
+
+
+def test_only_the_lots_that_differ_are_written_and_saved_results_go(cli, written):
+    log = Claude().user("Go")
+    for turn in range(250):
+        log.bash(f"make {turn}", input=1000 + 200 * turn)
+    cli.json("ingest", log.write("s1.jsonl"))
+    cli.json("simulate", "s1")
+    cli.json("ingest", log.bash("make", input=51_000).write("s1.jsonl"))
+    assert [rows["calls"].count(b"\n") for rows in written] == [250, 51]
+    assert cli.sql("SELECT count(*) FROM simulations") == [(0,)]
     cli.json("ingest", "s1.jsonl", "--db", "fresh/t.duckdb")
     assert contents("store/traces.duckdb") == contents("fresh/t.duckdb")
 

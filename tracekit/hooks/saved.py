@@ -5,18 +5,14 @@ It lies in the store's private folder for the run, so `forget` removes it, and n
 
 import os
 import pickle
-import sys
-import time
 from contextlib import suppress
-from pathlib import Path
 
 from tracekit.errors import TracekitError
 from tracekit.hooks.event import Event
-from tracekit.support import hook_failures
+from tracekit.support import caches, hook_failures
 from tracekit.support.folder import StoreFolder
 
 _PREFIX = "hook-"
-_KEPT_SECONDS = 2 * 24 * 3600
 
 
 class Saved:
@@ -26,7 +22,7 @@ class Saved:
 
     def load(self) -> object:
         with suppress(Exception), self._file.open("rb") as file:
-            if file.readline() == _version():
+            if file.readline() == caches.version():
                 return pickle.load(file)
         return None
 
@@ -37,7 +33,7 @@ class Saved:
                 self._store.create()
                 self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
             draft = self._file.with_suffix(f".{os.getpid()}")
-            draft.write_bytes(_version() + pickle.dumps(state, pickle.HIGHEST_PROTOCOL))
+            draft.write_bytes(caches.version() + pickle.dumps(state, pickle.HIGHEST_PROTOCOL))
             draft.replace(self._file)
         except (OSError, TracekitError) as error:  # the answer is right without it, only slower
             hook_failures.record(self._event, error)
@@ -54,15 +50,5 @@ class Saved:
         return False
 
 
-def _version() -> bytes:
-    """An install or a checkout writes files anew, which dates their folders."""
-    changed = max(entry.stat().st_mtime_ns for entry in os.scandir(Path(__file__).parents[1]) if entry.name[0] != "_")
-    return f"{sys.hexversion} {changed}\n".encode()
-
-
 def prune(store: StoreFolder) -> None:
-    for path in store.cache_of("").parent.glob(f"*/{_PREFIX}*"):
-        with suppress(OSError):
-            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                path.unlink()
-                path.parent.rmdir()
+    caches.prune(store.cache_of("").parent.glob(f"*/{_PREFIX}*"))

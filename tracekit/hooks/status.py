@@ -54,7 +54,7 @@ def status_line(event: Event, db: str | None) -> str:
         meter = Meter(prices)
     meter.read(Path(event.log))
     saved.save(meter)
-    traces = list(meter.reader.read())  # after saving, since it ends the reading
+    traces = list(meter.reader.finish())  # after saving, since it ends the reading
     main = next((trace for trace in reversed(traces) if trace.run.relation != "subagent"), None)
     turns = [call for call in main.turns if call.usage] if main else []
     if not main or not turns:

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, Protocol, TypeVar
 
 from tracekit.importers import jsonl
 from tracekit.importers.builder import TraceBuilder
-from tracekit.importers.fields import Record, digest, string
+from tracekit.importers.fields import Record, digest, fingerprint, string
 from tracekit.importers.texts import Texts
 from tracekit.model import Issue, Run, Trace
 
 # What reading a record of an unexpected shape raises.
 BAD_SHAPE = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError)
 MAX_ISSUES = 1000  # listed per log
-_HEAD_LINES = 2000
+HEAD_LINES = 2000  # how far into a log anything looks ahead
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Log:
     size: int = 0
     options: Options = field(default_factory=Options)
     issues: list[Issue] = field(default_factory=list)
+    first_line: int = 1  # the number of the line at which `open` begins
+    next_line: int | None = None  # once it is read to its end, and if that is the end of a line
 
     @property
     def name(self) -> str:
@@ -53,8 +55,9 @@ class Log:
 
     def records(self, lines: int | None = None) -> Iterator[tuple[int, Record]]:
         """Each record with its line. What cannot be read is reported and passed over."""
+        number, line = self.first_line - 1, None
         with self.open() as stream:
-            for number, line in enumerate(islice(jsonl.lines(stream), lines), 1):
+            for number, line in enumerate(islice(jsonl.lines(stream), lines), self.first_line):
                 if line is None:
                     self.report(number, "line_too_long", f"longer than the limit of {jsonl.MAX_LINE_BYTES >> 20} MiB")
                     continue
@@ -66,6 +69,7 @@ class Log:
                     yield number, value
                 elif not line.isspace():
                     yield from self._salvage(number, line)
+        self.next_line = number + 1 if line and line.endswith(b"\n") else None
 
     def _salvage(self, number: int, line: bytes) -> Iterator[tuple[int, Record]]:
         found, cause = jsonl.parse(line)
@@ -88,7 +92,7 @@ class Log:
         return next((record for _, record in self.peek() if wanted(record)), {})
 
     def head(self, limit: int = 1) -> list[Record]:
-        return [record for _, record in islice(self.peek(_HEAD_LINES), limit)]
+        return [record for _, record in islice(self.peek(HEAD_LINES), limit)]
 
 
 def log_name(path: str) -> str:
@@ -99,36 +103,58 @@ def log_name(path: str) -> str:
     return PurePath(name).stem
 
 
-def merged(logs: Sequence[Log]) -> Iterator[tuple[Log, int, Record]]:
+@dataclass
+class Overlap:
+    """Knows the records that an earlier log had too. Repeats within a log are no overlap."""
+
+    earlier: Counter[str] = field(default_factory=Counter)
+    times: set[int] = field(default_factory=set)  # of the earlier records
+    of_last: Counter[str] = field(default_factory=Counter)
+
+    def new_in(self, log: Log) -> Iterator[tuple[int, Record]]:
+        here: Counter[str] = Counter()
+        for line, record in log.records():
+            self.times.add(_time_of(record))
+            if self._is_new(record, here):
+                yield line, record
+        for key, copies in here.items():  # `|=` would scan all of `earlier` for each log
+            self.earlier[key] = max(self.earlier[key], copies)
+
+    def new_in_last(self, log: Log) -> Iterator[tuple[int, Record]]:
+        """It is usually the largest, and no later log needs its digests."""
+        if not self.times:
+            return log.records()
+        times, here = self.times, self.of_last
+        return ((n, row) for n, row in log.records() if _time_of(row) not in times or self._is_new(row, here))
+
+    def _is_new(self, record: Record, here: Counter[str]) -> bool:
+        key = digest(record)
+        here[key] += 1
+        return here[key] > self.earlier.get(key, 0)
+
+
+def _time_of(record: Record) -> int:
+    return fingerprint(string(record.get("timestamp")))
+
+
+def merged(logs: Sequence[Log], overlap: Overlap | None = None) -> Iterator[tuple[Log, int, Record]]:
     """The records of several logs in the order given, less those that an earlier log had too.
 
-    Copies, backups and overlapping pieces of one log thus read as that log. Repeats within a log stay.
+    Copies, backups and overlapping pieces of one log thus read as that log.
     """
-    if len(logs) == 1:
-        log = logs[0]
-        return ((log, line, record) for line, record in log.records())
-    return _without_copies(logs)
-
-
-def _without_copies(logs: Sequence[Log]) -> Iterator[tuple[Log, int, Record]]:
-    earlier: Counter[str] = Counter()
-    times: set[int] = set()
+    overlap = overlap or Overlap()
     for log in logs:
-        here: Counter[str] = Counter()
-        is_last = log is logs[-1]  # usually the largest, and no later log needs its digests
-        for line, record in log.records():
-            time = hash(string(record.get("timestamp")))
-            if not is_last:
-                times.add(time)
-            elif time not in times:
-                yield log, line, record
-                continue
-            key = digest(record)
-            here[key] += 1
-            if here[key] > earlier.get(key, 0):
-                yield log, line, record
-        for key, copies in here.items():  # `|=` would scan all of `earlier` for each log
-            earlier[key] = max(earlier[key], copies)
+        for line, record in overlap.new_in_last(log) if log is logs[-1] else overlap.new_in(log):
+            yield log, line, record
+
+
+class Follower(Protocol):
+    """Takes records one by one. Its state can be pickled, and depends on no later record but those of a log's head."""
+
+    def follow(self, log: Log, line: int, record: Record) -> None: ...
+
+
+F = TypeVar("F", bound=Follower)
 
 
 @dataclass(frozen=True)
@@ -140,6 +166,13 @@ class Reading:
 
     def builder(self, run: Run) -> TraceBuilder:
         return TraceBuilder(run, self.texts())
+
+    def follow(self, logs: Sequence[Log], begin: Callable[[], F]) -> F:
+        """A follower that has taken the merged logs. Ingest may take up one that it saved before the last log grew."""
+        follower = begin()
+        for log, line, record in merged(logs):
+            follower.follow(log, line, record)
+        return follower
 
 
 @dataclass(frozen=True)

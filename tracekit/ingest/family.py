@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 
 from tracekit import importers
 from tracekit.cost import ledger
-from tracekit.importers.log import BAD_SHAPE, Log, Reading, log_name
+from tracekit.importers.log import BAD_SHAPE, Log, log_name
 from tracekit.ingest import summaries
+from tracekit.ingest.checkpoints import Checkpoints, ResumingReading
 from tracekit.ingest.erase import Forgotten, ban_on, erase_runs, is_forgotten, own_files
 from tracekit.ingest.kept import ROWS, Kept, distinct_logs, paths_of, without_prefixes
 from tracekit.ingest.rescue import Rescued, is_recovered, reconcile, rows_only
 from tracekit.ingest.snapshots import without_replaced
 from tracekit.ingest.staging import StagedTexts, Staging
 from tracekit.model import Trace
-from tracekit.store.loading import TIMELINE_TABLES
+from tracekit.store.loading import TIMELINE_TABLES, Contents
 from tracekit.support import tokenizer
 from tracekit.support.folder import StoreFolder
 
@@ -24,8 +25,8 @@ from tracekit.support.folder import StoreFolder
 class Batch:
     number: int
     logs: list[Kept]
-    longest_row: int = 0
-    reused_texts: dict[int, int] = field(default_factory=dict)  # their new ids, by their ids in the store
+    longest_row: int
+    outdated: Contents  # what the store holds under this number and has to give up
     rewritten: bool = False  # something forgotten was taken out, so its logs need reading again
     erased: Forgotten = field(default_factory=dict)  # the forgotten runs that it held
     erased_records: set[str] = field(default_factory=set)
@@ -58,26 +59,24 @@ def _by_key(logs: Iterable[Kept]) -> defaultdict[str, list[Kept]]:
     return by_key
 
 
-def read_family(
-    folder: StoreFolder, number: int, family: list[Kept], forgotten: Forgotten, stored_texts: dict[int, int]
-) -> Batch:
+def read_family(folder: StoreFolder, stored: Contents, family: list[Kept], forgotten: Forgotten) -> Batch:
+    """`stored` is the batch that the family is to fill: a new one, or that of its last reading."""
     gc.disable()  # the records hold no cycles, and scanning them again and again costs a fifth of the time
     try:
-        with Staging(folder.scratch, number) as staging:
-            texts = StagedTexts(staging, stored_texts)
-            batch = _read(folder, staging, texts, family, forgotten)
+        with Staging(folder.scratch, stored) as staging:
+            batch = _read(folder, staging, StagedTexts(staging), family, forgotten)
     finally:
         gc.enable()
-    batch.longest_row, batch.reused_texts = staging.longest_row, texts.reused
     for kept in batch.logs:
-        kept.batch = number
+        kept.batch = batch.number
     return batch
 
 
 def _read(folder: StoreFolder, staging: Staging, texts: StagedTexts, copies: list[Kept], forgotten: Forgotten) -> Batch:
     whole = without_replaced(without_prefixes([kept for kept in copies if kept.format != ROWS], folder), folder)
     family = list(zip(whole, distinct_logs(whole, folder), strict=True))
-    traces = list(_traces(family, texts))
+    checkpoints = Checkpoints(folder, family, staging)
+    traces = list(_traces(family, texts, checkpoints))
     saved = [(kept, Rescued.of(kept, folder)) for kept in copies if kept.format == ROWS]
     if is_recovered((one for _, one in saved), traces):
         saved = []
@@ -98,16 +97,21 @@ def _read(folder: StoreFolder, staging: Staging, texts: StagedTexts, copies: lis
     for one in rescued:
         one.restage(texts)
         _stage(staging, one.trace, set(one.paths), set())
-    batch = Batch(staging.batch, erasure.logs + [kept for kept, _ in saved], harmed=erasure.harmed)
+    logs = erasure.logs + [kept for kept, _ in saved]
+    batch = Batch(
+        staging.stored.batch, logs, staging.longest_row, staging.stored - staging.contents, harmed=erasure.harmed
+    )
     leaving += (trace for trace in traces if trace.run.run_id in erasure.runs)
     batch.erased = {trace.run.run_id: forgotten[ban_on(trace, forgotten) or ""] for trace in leaving}
     batch.rewritten = bool(leaving) or erasure.logs != whole
     if batch.rewritten:
         batch.erased_records = summaries.uuids(whole, folder) - summaries.uuids(erasure.logs, folder)
+    else:
+        checkpoints.keep()
     return batch
 
 
-def _traces(family: list[tuple[Kept, Log]], texts: StagedTexts) -> Iterator[Trace]:
+def _traces(family: list[tuple[Kept, Log]], texts: StagedTexts, checkpoints: Checkpoints) -> Iterator[Trace]:
     named = next((kept.options.tokenizer for kept, _ in family if kept.options.tokenizer), None)
     texts.tokenizer = tokenizer.counter(named) if named else None
     taken: set[str] = set()
@@ -115,7 +119,7 @@ def _traces(family: list[tuple[Kept, Log]], texts: StagedTexts) -> Iterator[Trac
         chosen = [(kept, log) for kept, log in family if kept.format == name]
         if not chosen:
             continue
-        reading = Reading([log for _, log in chosen], lambda: texts)
+        reading = ResumingReading([log for _, log in chosen], lambda: texts, checkpoints=checkpoints)
         try:
             traces = list(importers.format_named(name).read(reading))
         except BAD_SHAPE as error:  # the copies are kept, so a later importer can still read them

@@ -13,7 +13,7 @@ from tracekit.importers.fields import Record
 from tracekit.importers.log import BAD_SHAPE, Format, Log, Options
 from tracekit.importers.unread import unread_client
 from tracekit.ingest.discover import printable
-from tracekit.ingest.kept import UNREADABLE, Kept, Start, write_copy
+from tracekit.ingest.kept import LARGE, UNREADABLE, Kept, Start, extend_copy, write_copy
 from tracekit.ingest.source import RefusedError, Source
 from tracekit.model import Issue
 from tracekit.support.folder import StoreFolder
@@ -47,10 +47,8 @@ def take_in(
 ) -> tuple[Seen, Kept | None, bool]:
     """The file, its copy if it is a log, and whether that begins with all of the `earlier` one."""
     seen = Seen(printable(path), stamp, options, [])
-    start = Start(earlier.size if earlier else 0)
     try:
-        kept = _keep(folder, Source(path), seen, start)
-        return seen, kept, bool(kept and earlier and (kept.format, start.log_id) == (earlier.format, earlier.log_id))
+        return seen, *_keep(folder, Source(path), seen, earlier)
     except RefusedError as error:
         seen.issues.append(Issue(seen.path, error.line, error.code, str(error)))
     except OSError as error:
@@ -61,20 +59,32 @@ def take_in(
     return seen, None, False
 
 
-def _keep(folder: StoreFolder, source: Source, seen: Seen, start: Start) -> Kept | None:
+def _keep(folder: StoreFolder, source: Source, seen: Seen, earlier: Kept | None) -> tuple[Kept | None, bool]:
     log = Log(seen.path, source.open, options=seen.options)
     found = None if "tool-results" in seen.path and _COMPANION.search(seen.path) else importers.recognise(log)
     if found is None:
         seen.issues.append(_why_not(source, log))
-        return None
+        return None, False
     name, keys = found
-    kept = write_copy(folder, start.of(_content(source, log, importers.format_named(name))), name)
+    kept, has_grown = _copy(folder, source, log, name, earlier if earlier and earlier.format == name else None)
     if source.damage:
         seen.issues.append(Issue(seen.path, None, "damaged_file", f"only its start could be read: {source.damage}"))
     if source.garbled_line:
         seen.issues.append(Issue(seen.path, source.garbled_line, "not_utf8", _GARBLED))
     kept.paths, kept.options, kept.keys = [seen.path], seen.options, [f"{name}:{key}" for key in keys]
-    return kept
+    return kept, has_grown
+
+
+def _copy(folder: StoreFolder, source: Source, log: Log, name: str, earlier: Kept | None) -> tuple[Kept, bool]:
+    kind = importers.format_named(name)
+    is_verbatim = not (kind.scrub or kind.unfold or kind.version)
+    if earlier and earlier.size >= LARGE and is_verbatim:
+        with source.open() as stream:
+            if kept := extend_copy(folder, stream, earlier):
+                return kept, True
+    start = Start(earlier.size if earlier else 0)
+    kept = write_copy(folder, start.of(_content(source, log, kind)), name)
+    return kept, earlier is not None and start.log_id == earlier.log_id
 
 
 def _content(source: Source, log: Log, kind: Format) -> Iterator[bytes]:

@@ -2,10 +2,13 @@
 
 import io
 import os
+import shutil
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -29,6 +32,7 @@ _FAST = _from_level(-3, write_checksum=True, window_log=20, hash_log=14, min_mat
 _FAR_BACK = _from_level(1, write_checksum=True, window_log=25, enable_ldm=True)
 _BUFFER = 1 << 17  # one block of zstd, so that a look at a log's first records unpacks no more
 _OPENING_BYTES = 64
+LARGE = 4 << 20  # from this size on, a log that grows is neither packed nor read again from its start
 
 
 class Kept(Struct):
@@ -44,6 +48,7 @@ class Kept(Struct):
     keys: list[str]
     batch: int = 0
     stamp: str | None = None
+    packed_hash: str | None = None
 
     def location(self, folder: StoreFolder) -> Path:
         """A new copy stays in the scratch folder until the store takes it."""
@@ -60,20 +65,36 @@ class Kept(Struct):
             return "missing"
         return f"{status.st_size}:{status.st_mtime_ns}"
 
+    def packed_hash_now(self, folder: StoreFolder, size: int = sys.maxsize) -> str:
+        """Of the copy's file, or of its first bytes."""
+        with suppress(FileNotFoundError), self.location(folder).open("rb") as file:
+            return _hash_of_start(file, size).hexdigest()
+        return "missing"
+
+    def mark_whole(self, folder: StoreFolder) -> None:
+        self.stamp, self.packed_hash = self.stamp_now(folder), self.packed_hash_now(folder)
+
+    def is_whole(self, folder: StoreFolder) -> bool:
+        return self.packed_hash == self.packed_hash_now(folder) or self.starts_with(self, folder)
+
     def starts_with(self, other: "Kept", folder: StoreFolder) -> bool:
-        """This copy begins with all that `other` should hold. Of a copy and itself: it is whole."""
-        content, left = xxhash.xxh3_128(), other.size
+        """This copy begins with all that `other` should hold."""
         with suppress(FileNotFoundError, zstandard.ZstdError), _open(self.location(folder)) as stream:
-            while left and (chunk := stream.read(min(left, _BUFFER))):
-                content.update(chunk)
-                left -= len(chunk)
+            start = _hash_of_start(stream, other.size)
             stream.read(1)  # reaches the checksum, as a reading would
-            return content.hexdigest() == other.log_id
+            return start.hexdigest() == other.log_id
         return False
 
     def with_lines(self, lines: Iterable[bytes], folder: StoreFolder) -> "Kept":
         new = write_copy(folder, lines, self.format)
-        return replace(self, log_id=new.log_id, size=new.size, opening=new.opening, stamp=new.stamp)
+        return replace(
+            new,
+            paths=self.paths,
+            earlier_paths=self.earlier_paths,
+            options=self.options,
+            keys=self.keys,
+            batch=self.batch,
+        )
 
     def sync(self, folder: StoreFolder) -> None:
         """Wait until the copy is on the disk."""
@@ -84,6 +105,10 @@ class Kept(Struct):
         path = min(self.paths or self.earlier_paths, key=lambda path: (not os.path.exists(path), path))
         location = self.location(folder)
         return Log(path, lambda: _open(location), self.size, self.options)
+
+    def open_at(self, folder: StoreFolder, offset: int) -> IO[bytes]:
+        """What was added since the copy's file ended at `offset`."""
+        return _open(self.location(folder), offset)
 
     def leave(self, path: str) -> None:
         """The file at `path` now holds something else."""
@@ -119,6 +144,14 @@ class Start:
         return self._content.hexdigest()
 
 
+def _hash_of_start(stream: IO[bytes], size: int) -> xxhash.xxh3_128:
+    content = xxhash.xxh3_128()
+    while size and (chunk := stream.read(min(size, _BUFFER))):
+        content.update(chunk)
+        size -= len(chunk)
+    return content
+
+
 def paths_of(logs: Iterable[Kept]) -> set[str]:
     """Every file that has held one of the logs, or its start."""
     return {path for kept in logs for path in kept.paths + kept.earlier_paths}
@@ -136,9 +169,10 @@ def distinct_logs(family: list[Kept], folder: StoreFolder) -> list[Log]:
     return [logs[kept.log_id] for kept in family]
 
 
-def _open(location: Path) -> IO[bytes]:
-    reader = zstandard.ZstdDecompressor().stream_reader(location.open("rb"))
-    return io.BufferedReader(reader, _BUFFER)
+def _open(location: Path, offset: int = 0) -> IO[bytes]:
+    file = location.open("rb")
+    file.seek(offset)
+    return io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True), _BUFFER)
 
 
 def delete_strays(folder: StoreFolder, known: Iterable[str], run_ids: Iterable[str]) -> None:
@@ -154,18 +188,40 @@ def delete_strays(folder: StoreFolder, known: Iterable[str], run_ids: Iterable[s
 
 def write_copy(folder: StoreFolder, chunks: Iterable[bytes], log_format: str) -> Kept:
     """Write a new copy into the scratch folder. It has no paths or keys yet."""
-    settings = _FAR_BACK if log_format == ROWS or importers.format_named(log_format).repeats_history else _FAST
-    content, size, opening = xxhash.xxh3_128(), 0, b""
+    content = xxhash.xxh3_128()
     with tempfile.NamedTemporaryFile(dir=folder.scratch, delete=False) as file:
-        compressor = zstandard.ZstdCompressor(compression_params=settings).compressobj()
-        for chunk in chunks:
-            content.update(chunk)
-            size, opening = size + len(chunk), opening + chunk[: _OPENING_BYTES - len(opening)]
-            file.write(compressor.compress(chunk))
-        file.write(compressor.flush())
-    os.replace(file.name, folder.scratch / folder.copy_of(content.hexdigest()).name)
-    kept = Kept(content.hexdigest(), log_format, size, xxhash.xxh3_64_hexdigest(opening), [], [], Options(), [])
-    kept.stamp = kept.stamp_now(folder)
+        size, opening = _pack(chunks, log_format, file, content)
+    return _name_copy(folder, file.name, Kept(content.hexdigest(), log_format, size, opening, [], [], Options(), []))
+
+
+def extend_copy(folder: StoreFolder, stream: IO[bytes], earlier: Kept) -> Kept | None:
+    """The same, packing only what follows `earlier`. None unless the stream begins with that, and its copy is whole."""
+    content = _hash_of_start(stream, earlier.size)
+    if content.hexdigest() != earlier.log_id or not earlier.is_whole(folder):
+        return None
+    with tempfile.NamedTemporaryFile(dir=folder.scratch, delete=False) as file:
+        with earlier.location(folder).open("rb") as packed:
+            shutil.copyfileobj(packed, file, _BUFFER)
+        size = earlier.size + _pack(iter(partial(stream.read, _BUFFER), b""), earlier.format, file, content)[0]
+    kept = Kept(content.hexdigest(), earlier.format, size, earlier.opening, [], [], Options(), [])
+    return _name_copy(folder, file.name, kept)
+
+
+def _pack(chunks: Iterable[bytes], log_format: str, file: IO[bytes], content: xxhash.xxh3_128) -> tuple[int, str]:
+    """Write one zstd frame. Gives the size of what it holds, and the hash of its opening."""
+    settings = _FAR_BACK if log_format == ROWS or importers.format_named(log_format).repeats_history else _FAST
+    compressor, size, opening = zstandard.ZstdCompressor(compression_params=settings).compressobj(), 0, b""
+    for chunk in chunks:
+        content.update(chunk)
+        size, opening = size + len(chunk), opening + chunk[: _OPENING_BYTES - len(opening)]
+        file.write(compressor.compress(chunk))
+    file.write(compressor.flush())
+    return size, xxhash.xxh3_64_hexdigest(opening)
+
+
+def _name_copy(folder: StoreFolder, draft: str, kept: Kept) -> Kept:
+    os.replace(draft, folder.scratch / folder.copy_of(kept.log_id).name)
+    kept.mark_whole(folder)
     return kept
 
 

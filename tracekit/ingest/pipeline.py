@@ -56,7 +56,9 @@ def ingest(
         raise _no_logs(paths, found.issues)
     if options.tokenizer:
         tokenizer.counter(options.tokenizer)
-    with session(folder, lambda: progress("Waiting for another ingest", 0, 0), rebuild=rebuild) as work:
+    with session(
+        folder, lambda: progress("Waiting for another ingest", 0, 0), rebuild=rebuild, stamps=found.stamps
+    ) as work:
         receipt = Receipt(str(folder.db), len(found.stamps), rebuilt=bool(work.before.meta) and not work.before.current)
         jobs = _changed(work, found, options)
         receipt.files_unchanged = len(found.stamps) - len(jobs)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +23,7 @@ from tracekit.ingest.rescue import rescue, rows_only
 from tracekit.ingest.staging import staged_files
 from tracekit.model import Issue
 from tracekit.store import Store, loading, purge, rates, schema
+from tracekit.support import caches
 from tracekit.support.folder import StoreFolder
 from tracekit.support.parallel import Workers
 
@@ -36,7 +37,9 @@ class PurgeError(TracekitError):
 
 
 @contextmanager
-def session(folder: StoreFolder, waiting: Callable[[], None], *, rebuild: bool = False) -> Iterator["Session"]:
+def session(
+    folder: StoreFolder, waiting: Callable[[], None], *, rebuild: bool = False, stamps: Mapping[str, str] | None = None
+) -> Iterator["Session"]:
     try:
         folder.create()
         lock = FileLock(folder.kept / "lock")
@@ -46,7 +49,7 @@ def session(folder: StoreFolder, waiting: Callable[[], None], *, rebuild: bool =
             waiting()
             lock.acquire()
         try:
-            started = Session(folder, Inventory.of(folder, rebuild))
+            started = Session(folder, Inventory.of(folder, rebuild, stamps or {}))
             try:
                 yield started
             finally:
@@ -70,7 +73,7 @@ class Session:
         self.harmed: set[str] = set()  # other runs that lost records with them
         self.unread: set[str] = set() if inventory.current else set(self.logs)
         self._batches: dict[int, Batch] = {}
-        self._dropped: set[int] = set()  # batches whose logs were read again
+        self._dropped: set[int] = set()  # batches whose logs were read again into another
         self._old_batches = {kept.batch for kept in self.logs.values()}
         self._last_batch = max(self._old_batches, default=0)
         self._purge = purge.DUE in inventory.meta
@@ -117,35 +120,34 @@ class Session:
             if self._mend(workers, [kept for family in due for kept in family]):
                 continue
             due.sort(key=lambda family: -_size(family))
-            texts = self._stored_texts(due)
-            self._dropped |= {kept.batch for family in due for kept in family}
-            first, self._last_batch = self._last_batch + 1, self._last_batch + len(due)
-            jobs = [(self.folder, first + n, family, dict(self.forgotten), texts[n]) for n, family in enumerate(due)]
+            batches = list(map(self._batch_for, due))
+            self._dropped |= {kept.batch for family in due for kept in family} - {stored.batch for stored in batches}
+            jobs = [
+                (self.folder, stored, family, dict(self.forgotten)) for stored, family in zip(batches, due, strict=True)
+            ]
             done, total, self.unread = 0, sum(map(_size, due)), set()
             for index, batch in workers.map(read_family, jobs):
                 self._take(due[index], batch)
                 progress(done := done + _size(due[index]), total)
 
-    def _stored_texts(self, due: list[list[Kept]]) -> list[dict[int, int]]:
-        """For each family, the texts of its last reading. A log that has grown needs nearly all of them again."""
-        batches = {kept.batch for family in due for kept in family} & (self._old_batches - self._dropped)
-        if not batches or not self.before.current:
-            return [{} for _ in due]
-        with Store.open(self.folder) as store:
-            stored = {batch: loading.text_ids(store, batch) for batch in batches}
-        # Each text can go to one family only.
-        return [dict(text for kept in family for text in stored.pop(kept.batch, {}).items()) for family in due]
+    def _batch_for(self, family: list[Kept]) -> loading.Contents:
+        """A family whose file has changed keeps its batch, since a log that has grown gives nearly the same rows."""
+        for kept in sorted(family, key=lambda kept: -kept.size):
+            if kept.batch not in self._dropped and (stored := self.before.changing.pop(kept.batch, None)):
+                return stored
+        self._last_batch += 1
+        return loading.Contents(self._last_batch)
 
     def _mend(self, workers: Workers, logs: list[Kept]) -> bool:
         """Check the stored ones of these copies. A damaged one is made again from its file, else from its rows."""
         stored = [kept for kept in logs if kept.log_id not in self._whole and not kept.is_new(self.folder)]
         damaged = []
-        for index, is_whole in workers.map(Kept.starts_with, [(kept, kept, self.folder) for kept in stored]):
+        for index, is_whole in workers.map(Kept.is_whole, [(kept, self.folder) for kept in stored]):
             kept = stored[index]
             if is_whole:
                 self._whole.add(kept.log_id)
                 self._touched.add(kept.log_id)
-                kept.stamp = kept.stamp_now(self.folder)
+                kept.mark_whole(self.folder)
             else:
                 damaged.append(kept)
         if not damaged:
@@ -271,14 +273,15 @@ class Session:
         changed = [kept for kept in self.logs.values() if kept.batch in self._batches]
         updated = [kept for kept in self.logs.values() if kept.batch in self._batches or kept.log_id in self._touched]
         gone = self.before.logs.keys() - self.logs.keys()
-        reused = dict(ids for n in self._batches.keys() - stale for ids in self._batches[n].reused_texts.items())
+        renewed = self._batches.keys() & self._old_batches
         with store.transaction(), ThreadPoolExecutor() as background:
-            synced = background.map(lambda kept: kept.sync(self.folder), changed)
             if not self.before.current:
                 background.submit(prices.load)  # every rate is needed, and making the tables leaves a core idle
                 schema.create(store, self.before.meta)
-            loading.reuse_texts(store, reused)
+            synced = background.map(lambda kept: kept.sync(self.folder), changed)
+            loading.drop_results(store, renewed | (self._dropped & self._old_batches))
             loading.drop_batches(store, self._dropped & self._old_batches)
+            loading.drop_contents(store, [self._batches[number].outdated for number in renewed])
             loading.load(store, staged, stale, self._longest_row)
             store.delete("internal.logs", "log_id", [*gone, *(kept.log_id for kept in updated)])
             store.insert("internal.logs", updated)
@@ -292,6 +295,7 @@ class Session:
             for kept, _ in zip(changed, synced, strict=True):
                 os.replace(kept.location(self.folder), self.folder.copy_of(kept.log_id))
         self._tidy(self.logs)
+        caches.prune(self.folder.checkpoints.glob("*"))
 
     def purge(self, store: Store) -> None:
         """After `write`, and last: clear the files of what was forgotten. It closes the store."""
@@ -301,6 +305,7 @@ class Session:
                 staged.unlink()
             for run_id in self.forgotten:
                 shutil.rmtree(self.folder.cache_of(run_id), ignore_errors=True)
+            shutil.rmtree(self.folder.checkpoints, ignore_errors=True)
             delete_strays(self.folder, self.logs, self.forgotten)
             try:
                 purge.purge(store)

@@ -1,7 +1,7 @@
 """Rows on their way to the store: JSON Lines files, one per table and process, which DuckDB loads in bulk."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -11,20 +11,22 @@ from msgspec.json import Encoder
 from xxhash import xxh3_64_intdigest
 
 from tracekit.importers.texts import Texts
+from tracekit.store.loading import Contents
 
-_encoder = Encoder()
-_ROWS_AT_ONCE = 200
+_encode = Encoder().encode
+_ROWS_IN_A_LOT = 200
 # DuckDB holds thousands of rows in memory at a time, however long they are. So a long text is followed by empty rows,
 # one for each so many bytes, which bounds the memory of writing the texts and of reading them.
 _BYTES_PER_ROW = 4096
 
 
 class Staging(ExitStack):
-    """The rows of one batch."""
+    """The rows of one batch, less those that its last reading left in the store."""
 
-    def __init__(self, scratch: Path, batch: int) -> None:
+    def __init__(self, scratch: Path, stored: Contents) -> None:
         super().__init__()
-        self.scratch, self.batch = scratch, batch
+        self.scratch, self.stored = scratch, stored
+        self.contents = Contents(stored.batch)
         self.longest_row = 0
         self._files: dict[str, IO[bytes]] = {}
 
@@ -34,43 +36,42 @@ class Staging(ExitStack):
         return self._files[table]
 
     def rows(self, table: str, records: Sequence[Any], **columns: Any) -> None:
-        """Write records with the batch and the given columns added to each."""
-        start = _encoder.encode({"batch": self.batch, **columns})[:-1] + b","
-        for offset in range(0, len(records), _ROWS_AT_ONCE):
-            fields = [row[1:] for row in map(_encoder.encode, records[offset : offset + _ROWS_AT_ONCE])]
-            self.longest_row = max(self.longest_row, len(start) + max(map(len, fields)))
-            self.file(table).writelines((start, (b"\n" + start).join(fields), b"\n"))
+        """Write records with the batch, their lot and the given columns added to each."""
+        added = _encode({"batch": self.stored.batch, **columns})[:-1]
+        for offset in range(0, len(records), _ROWS_IN_A_LOT):
+            rows = list(map(_encode, records[offset : offset + _ROWS_IN_A_LOT]))
+            lot = xxh3_64_intdigest(b"".join([added, *rows]))
+            self.contents.lots[lot] = table
+            if lot not in self.stored.lots:
+                start = b'%b,"lot":%d,' % (added, lot)
+                self.longest_row = max(self.longest_row, len(start) + max(map(len, rows)))
+                self.file(table).writelines((start, (b"\n" + start).join([row[1:] for row in rows]), b"\n"))
 
 
 class StagedTexts(Texts):
-    """Writes each distinct text of a batch out at once, and leaves its id in the record.
+    """Writes each new text of a batch out at once, and leaves its id in the record."""
 
-    `stored` has the ids of the texts that an earlier reading left in the store, by hash. Those are not written again.
-    """
-
-    def __init__(self, staging: Staging, stored: Mapping[int, int]) -> None:
+    def __init__(self, staging: Staging) -> None:
         super().__init__()
-        self.reused: dict[int, int] = {}  # the new ids of stored texts, by their old ids
-        self._staging, self._stored = staging, stored
-        self._ids: dict[int, str] = {}
-        self._padding_id = staging.batch << 32
+        self._staging, self._ids, self._stored = staging, staging.contents.texts, staging.stored.texts
+        self._padding_id = staging.stored.batch << 32
+        self._last_id = max(map(int, self._stored.values()), default=self._padding_id)
 
     def keep(self, text: str) -> str:
         if not text:
             return "0"
-        as_json, ids = _encoder.encode(text), self._ids
+        as_json, ids = _encode(text), self._ids
         key = xxh3_64_intdigest(as_json)
         if key in ids:
             return ids[key]
-        number = self._padding_id + len(ids) + 1
         if key in self._stored:
-            self.reused[self._stored[key]] = number
-        else:
-            size = self._file.write(b'{"text_id":%d,"hash":%d,"text":%b}\n' % (number, key, as_json))
-            if size >= _BYTES_PER_ROW:
-                self._file.write(b'{"text_id":%d}\n' % self._padding_id * (size // _BYTES_PER_ROW))
-                self._staging.longest_row = max(self._staging.longest_row, size)
-        text_id = ids[key] = str(number)
+            return ids.setdefault(key, self._stored[key])
+        self._last_id += 1
+        size = self._file.write(b'{"text_id":%d,"hash":%d,"text":%b}\n' % (self._last_id, key, as_json))
+        if size >= _BYTES_PER_ROW:
+            self._file.write(b'{"text_id":%d}\n' % self._padding_id * (size // _BYTES_PER_ROW))
+            self._staging.longest_row = max(self._staging.longest_row, size)
+        text_id = ids[key] = str(self._last_id)
         return text_id
 
     @cached_property

@@ -114,17 +114,18 @@ class Store:
         """Add dicts, structs or dataclasses whose fields are named like the columns."""
         from msgspec.json import encode
 
-        # One JSON parameter: binding row by row is hundreds of times slower.
-        self.run(
-            f"INSERT INTO {table} BY NAME SELECT r.* FROM (SELECT unnest(from_json($rows, $shape)) AS r)",
-            {"rows": encode(list(rows)).decode(), "shape": encode([self.types(table)]).decode()},
-        )
+        if rows := list(rows):  # as one JSON parameter: binding row by row is hundreds of times slower
+            self.run(
+                f"INSERT INTO {table} BY NAME SELECT r.* FROM (SELECT unnest(from_json($rows, $shape)) AS r)",
+                {"rows": encode(rows).decode(), "shape": encode([self.types(table)]).decode()},
+            )
 
     def delete(self, table: str, column: str, values: Iterable[Any]) -> None:
         from msgspec.json import encode
 
-        listed = f"SELECT unnest($values::JSON::{self.types(table)[column]}[])"
-        self.run(f"DELETE FROM {table} WHERE {column} IN ({listed})", {"values": encode(list(values)).decode()})
+        if values := list(values):
+            listed = f"SELECT unnest($values::JSON::{self.types(table)[column]}[])"
+            self.run(f"DELETE FROM {table} WHERE {column} IN ({listed})", {"values": encode(values).decode()})
 
     def meta(self) -> dict[str, str]:
         """Empty for a database that has no tracekit tables."""

@@ -1,6 +1,7 @@
 """Writes what ingest has staged into the store."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tracekit.store import repositories, schema
@@ -15,33 +16,62 @@ _THREAD_MB = 55
 _LONG_ROW = 4 << 20
 
 
-def text_ids(store: Store, batch: int) -> dict[int, int]:
-    """The ids of a batch's texts, by hash."""
-    span = f"text_id > {batch << 32} AND text_id < {(batch + 1) << 32}"
-    return dict(store.table(f"SELECT hash, text_id FROM internal.texts WHERE {span}").rows)
+@dataclass
+class Contents:
+    """What a batch holds, by hash."""
+
+    batch: int
+    texts: dict[int, str] = field(default_factory=dict)  # with their ids
+    lots: dict[int, str] = field(default_factory=dict)  # of rows, with their tables
+
+    def __sub__(self, other: "Contents") -> "Contents":
+        texts = {key: self.texts[key] for key in self.texts.keys() - other.texts.keys()}
+        return Contents(self.batch, texts, {lot: self.lots[lot] for lot in self.lots.keys() - other.lots.keys()})
 
 
-def reuse_texts(store: Store, new_ids: Mapping[int, int]) -> None:
-    """Hand texts over to other batches, with their padding. Only the ids are written."""
-    if new_ids:
-        padding = {old >> 32 << 32: new >> 32 << 32 for old, new in new_ids.items()}
-        ids = {**padding, **new_ids}
-        store.run(
-            statement("reuse_texts"),
-            {"old": str(list(ids)), "new": str(list(ids.values())), "first": min(ids), "last": max(ids)},
-        )
+def contents(store: Store, batches: Collection[int]) -> dict[int, Contents]:
+    found = {batch: Contents(batch) for batch in batches}
+    if batches:
+        texts = f"FROM internal.texts WHERE {_texts_of(batches)} AND hash IS NOT NULL"
+        for batch, keys, ids in store.table(
+            f"SELECT text_id >> 32, list(hash), list(text_id::VARCHAR) {texts} GROUP BY 1"
+        ).rows:
+            found[batch].texts = dict(zip(keys, ids, strict=True))
+        where = f"WHERE batch IN ({_listed(batches)})"
+        lots = (f"SELECT batch, lot, '{table}' FROM internal.{table} {where}" for table in RECORD_TABLES)
+        for batch, lot, table in store.table(" UNION ".join(lots)).rows:
+            found[batch].lots[lot] = table
+    return found
+
+
+def drop_contents(store: Store, outdated: Collection[Contents]) -> None:
+    for table in RECORD_TABLES:
+        lots = (lot for contents in outdated for lot, its_table in contents.lots.items() if its_table == table)
+        store.delete(f"internal.{table}", "lot", lots)
+    store.delete("internal.texts", "text_id", (int(n) for contents in outdated for n in contents.texts.values()))
 
 
 def drop_batches(store: Store, batches: Collection[int]) -> None:
-    if not batches:
-        return
-    listed = ", ".join(map(str, sorted(batches)))
-    for table in schema.saved_results():
-        store.run(f"DELETE FROM {table} WHERE run_id IN (SELECT run_id FROM internal.runs WHERE batch IN ({listed}))")
-    for table in RECORD_TABLES:
-        store.run(f"DELETE FROM internal.{table} WHERE batch IN ({listed})")
+    if batches:
+        for table in RECORD_TABLES:
+            store.run(f"DELETE FROM internal.{table} WHERE batch IN ({_listed(batches)})")
+        store.run(f"DELETE FROM internal.texts WHERE {_texts_of(batches)}")
+
+
+def drop_results(store: Store, batches: Collection[int]) -> None:
+    """What commands have saved about the batches' runs."""
+    runs = f"SELECT run_id FROM internal.runs WHERE batch IN ({_listed(batches)})"
+    for table in schema.saved_results() if batches else ():
+        store.run(f"DELETE FROM {table} WHERE run_id IN ({runs})")
+
+
+def _texts_of(batches: Collection[int]) -> str:
     span = f"text_id BETWEEN {min(batches) << 32} AND {(max(batches) + 1) << 32}"
-    store.run(f"DELETE FROM internal.texts WHERE {span} AND text_id >> 32 IN ({listed})")
+    return f"{span} AND text_id >> 32 IN ({_listed(batches)})"
+
+
+def _listed(batches: Collection[int]) -> str:
+    return ", ".join(map(str, sorted(batches)))
 
 
 def rows_of(store: Store, table: str, batch: int, run_id: str | None) -> list[str]:
@@ -71,7 +101,7 @@ def load(store: Store, staged: Mapping[str, Sequence[Path]], stale: Collection[i
     """`staged` holds each table's JSON Lines files. Rows of `stale` batches were read again later and are skipped."""
     for table, files in staged.items():
         batch = "text_id >> 32" if table == "texts" else "batch"
-        where = f"WHERE {batch} NOT IN ({', '.join(map(str, stale))})" if stale else ""
+        where = f"WHERE {batch} NOT IN ({_listed(stale)})" if stale else ""
         columns = ", ".join(f"'{name}': '{kind}'" for name, kind in store.types(f"internal.{table}").items())
         source = f"read_ndjson($files, columns = {{{columns}}}, maximum_object_size = {longest_row + (1 << 20)})"
         store.run(
@@ -86,11 +116,14 @@ def literal(path: Path) -> str:
 
 def settle(store: Store) -> None:
     """Work out what depends on more than one family of logs."""
-    store.run("CREATE OR REPLACE TEMP TABLE matches (call_id VARCHAR, same_as VARCHAR)")
-    store.run("CREATE OR REPLACE TEMP TABLE adopted (run_id VARCHAR, seq BIGINT, clients_conversation VARCHAR)")
-    if store.column("SELECT bool_or(from_wire) AND count(DISTINCT client) > 1 FROM internal.runs")[0]:
+    has_two_sides, has_repeats, has_remainders = store.table(statement("settle")).rows[0]
+    if has_two_sides:
         store.run(statement("match_calls"))
-    store.run(statement("settle"))
+    if has_two_sides or has_repeats:
+        store.run(statement("settle_copies"))
+    if has_remainders:
+        store.run(statement("settle_remainders"))
+    store.run(statement("settle_lineage"))
     repositories.settle(store)
 
 

@@ -9,8 +9,8 @@ from tracekit.support.resources import SCHEMAS
 
 # Raise FORMAT when a file in schemas/store changes, and IMPORTER when the same log would give other records. Either
 # makes an older store rebuild itself from its kept logs. 10_kept.sql may only gain what is safe to run twice.
-FORMAT = 2
-IMPORTER = 2
+FORMAT = 3
+IMPORTER = 3
 
 _CREATED = re.compile(r"^CREATE (TABLE|VIEW|MACRO) (?!IF NOT EXISTS)([\w.]+)", re.MULTILINE)
 

@@ -53,6 +53,11 @@ class StoreFolder:
         return self.kept / "tmp"
 
     @property
+    def checkpoints(self) -> Path:
+        """How far the large logs that still grow have been read. They all go when anything is forgotten."""
+        return self.kept / "cache" / "checkpoints"
+
+    @property
     def prices(self) -> Path:
         return self.db.with_name("prices.toml")
 

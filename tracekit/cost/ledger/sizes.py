@@ -64,7 +64,10 @@ def _turns(trace: Trace) -> tuple[list[_Turn], list[Block]]:
 
 
 def _densities(turns: list[_Turn]) -> defaultdict[str | None, float]:
-    """Real tokens per estimated token, by model: the median over the turns that mostly added input."""
+    """Real tokens per estimated token, by model: the median over the turns that mostly added input.
+
+    It is rounded, so that one more turn rarely changes the sizes of the earlier ones.
+    """
     samples = defaultdict(list)
     for turn in turns:
         if turn.before is None or turn.changes:
@@ -79,21 +82,21 @@ def _densities(turns: list[_Turn]) -> defaultdict[str | None, float]:
             density = (turn.prompt - turn.before.prompt - max(turn.before.output, written)) / read
             if _DENSITIES[0] <= density <= _DENSITIES[1]:
                 samples[turn.call.model].append(density)
-    known = {model: median(found) for model, found in samples.items()}
+    known = {model: round(median(found), 2) for model, found in samples.items()}
     usual = median(known.values()) if known else 1.0
     return defaultdict(lambda: usual, known)
 
 
 def _expect(blocks: list[Block], writer: Usage | None, density: float) -> None:
     """Size blocks before looking at the next prompt. What the model wrote is about as long as its billed output."""
-    visible, thoughts = [], []
+    visible, thoughts, size = [], [], 0
     for block in blocks:
         block.tokens = round(block.tokens * density)
         if block.kind == "reasoning":
             thoughts.append(block)
         elif block.kind in _WRITTEN and not block.inherited:
             visible.append(block)
-    size = _total(visible)
+            size += block.tokens
     if writer is None or writer.output < size / 2:  # a placeholder count
         return
     if thoughts:  # logs withhold, shorten or encrypt reasoning, so its length says little
@@ -123,7 +126,7 @@ class _Context:
         if turn.changes or (self._leaving and self._leaving[0][0] <= seq):
             self._let_go(turn)
         _expect(turn.added, turn.before, density)
-        added, sealed = [], []
+        added, sealed, expected = [], [], 0
         for block in turn.added:
             if block.until is None or block.until > seq:
                 added.append(block)
@@ -133,15 +136,16 @@ class _Context:
                     # An encrypted summary's length says nothing of its tokens: it is what the rest leaves over.
                     block.tokens = 1
                     sealed.append(block)
+                expected += block.tokens
 
-        expected, fixed_is_open = _total(added), False
-        if expected > self._room(turn):
+        spare, fixed_is_open = self._room(turn) - expected, False
+        if spare < 0:
             fixed_is_open = self._make_room(turn, added, expected)
             added = [block for block in added if block.in_context(seq)]
             expected = _total(added)
+            spare = self._room(turn) - expected
         if turn.before is None:
             fixed_is_open = not any(block.kind == "tools" for block in added)
-        spare = self._room(turn) - expected
         if spare < 0:
             self._squeeze(added, expected + spare)
         elif spare and not fixed_is_open and (sealed or expected + spare <= _ceiling(expected, added)):
@@ -262,11 +266,8 @@ def _share(blocks: list[Block], tokens: int) -> None:
     if len(blocks) == 1:
         blocks[0].tokens = tokens
         return
-    weights = [block.tokens for block in blocks]
-    if not any(weights):
-        weights = [1] * len(blocks)
-    whole, passed, given = sum(weights), 0, 0
-    for block, weight in zip(blocks, weights, strict=True):
-        passed += weight
-        block.tokens = tokens * passed // whole - given
+    whole, passed, given = _total(blocks), 0, 0
+    for block in blocks:
+        passed += block.tokens if whole else 1
+        block.tokens = tokens * passed // (whole or len(blocks)) - given
         given += block.tokens

@@ -8,7 +8,7 @@ from tracekit.importers.builder import TraceBuilder
 from tracekit.importers.claude_code.sessions import Family
 from tracekit.importers.claude_code.thread import NO_PROMPTS
 from tracekit.importers.fields import Record, path_of
-from tracekit.importers.log import BAD_SHAPE, Log, Reading
+from tracekit.importers.log import Log, Reading
 from tracekit.importers.texts import Texts
 from tracekit.importers.tools import Toolbox
 from tracekit.model import ToolCall
@@ -25,10 +25,7 @@ class ClaudeCode(Family):
 
     def take(self, log: Log, rows: Iterable[tuple[int, Record]]) -> None:
         for line, row in rows:
-            try:
-                self._take(log, line, row)
-            except BAD_SHAPE as error:
-                log.report_shape(line, error)
+            self.follow(log, line, row)
         for out in self.builders():
             answered = [key for key in self._unlogged if key in out.tool_calls and out.tool_calls[key].result_seq]
             for key in answered:

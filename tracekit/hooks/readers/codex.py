@@ -32,8 +32,7 @@ class Codex:
                 threads[thread] = files_of(thread, log.path) or threads.get(thread, [])
                 wanted += [header.base for header in threads[thread]]
         earlier = list(takewhile(lambda header: header.log.path != log.path, threads[own.thread]))
-        self._thread = Thread(Reading([]), [*earlier, own], threads)
-        self._thread.begin()
+        self._thread = Thread(Reading([]), (earlier or [own])[0], threads)
         for row in merged([header.log for header in earlier]):
             self._thread.follow(*row)
 

@@ -1,7 +1,7 @@
 """Sorts the rows of a family of Claude Code logs into runs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from tracekit.importers.claude_code.side_calls import SideCalls
@@ -26,7 +26,10 @@ _IGNORED = frozenset(
 
 
 def read(reading: Reading) -> Iterator[Trace]:
-    return Family(reading).read()
+    streams = [log for log in reading.logs if is_stream(log)]
+    logs = [log for log in reading.logs if log not in streams]
+    family = reading.follow(sorted(logs, key=_order) if len(logs) > 1 else logs, lambda: Family(reading))
+    return family.finish(streams)
 
 
 def _order(log: Log) -> tuple[bool, datetime]:
@@ -46,14 +49,13 @@ class Family:
         self.sessions: dict[str, str] = {}  # the latest session of each log, for rows that name none
         self.unknown: set[str] = set()
 
-    def read(self) -> Iterator[Trace]:
-        streams = [log for log in self.reading.logs if is_stream(log)]
-        logs = [log for log in self.reading.logs if log not in streams]
-        for log, line, row in merged(sorted(logs, key=_order) if len(logs) > 1 else logs):
-            try:
-                self._take(log, line, row)
-            except BAD_SHAPE as error:
-                log.report_shape(line, error)
+    def follow(self, log: Log, line: int, row: Record) -> None:
+        try:
+            self._take(log, line, row)
+        except BAD_SHAPE as error:
+            log.report_shape(line, error)
+
+    def finish(self, streams: Sequence[Log] = ()) -> Iterator[Trace]:
         self._read_streams(streams)
         for session, file in self.side_calls.sessions.items():
             self._main(session).out.at(file, 0, None)
@@ -66,7 +68,7 @@ class Family:
         self.totals.add_remainders(self.threads)
         return (thread.out.finish() for thread in self.threads.values() if thread.out.trace.calls or thread.spoke)
 
-    def _read_streams(self, logs: list[Log]) -> None:
+    def _read_streams(self, logs: Sequence[Log]) -> None:
         """A transcript holds all that its session's stream does, except in versions that log no running total."""
         told = {session for session, thread in self.threads.items() if thread.has_own_rows}
         totalled = self.totals.sessions()

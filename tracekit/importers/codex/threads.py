@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 from tracekit.importers.codex.timeline import Timeline
@@ -54,7 +55,8 @@ def read(reading: Reading) -> Iterator[Trace]:
     headers = sorted((header_of(log, log.head(3)) for log in reading.logs), key=lambda header: header.order)
     threads = {thread: list(files) for thread, files in groupby(headers, key=lambda header: header.thread)}
     for files in threads.values():
-        yield Thread(reading, files, threads).read()
+        thread = reading.follow([header.log for header in files], partial(Thread, reading, files[0], threads))
+        yield thread.timeline.finish()
 
 
 def _object(value: object) -> Record:
@@ -88,37 +90,33 @@ def _remote(url: str) -> str | None:
 
 
 class Thread:
-    def __init__(self, reading: Reading, files: list[Header], threads: dict[str, list[Header]]) -> None:
-        self.files, self.threads, self.header = files, threads, files[0]
+    def __init__(self, reading: Reading, header: Header, threads: dict[str, list[Header]]) -> None:
+        self.header, self.threads = header, threads
         self.out = reading.builder(_run(self.header))
         self.timeline = Timeline(self.out)
         self.starts: dict[int, int] = {}  # the timeline's seq when each ordinal was reached
         self.copied_turns: set[object] | None = None
         self.copy_is_named = False  # the copied rows name their thread, so this thread's own will too
-        self.importing = False
+        self.importing = False  # the rows are of turns that Codex imported from another client's session
+        own_start = header.meta.get("subagent_history_start_ordinal")
+        self.own_start = own_start if isinstance(own_start, int) else None
         self.unknown: set[str] = set()
-
-    def read(self) -> Trace:
-        self.begin()
-        for log, line, row in merged([header.log for header in self.files]):
-            self.follow(log, line, row)
-        return self.timeline.finish()
-
-    def begin(self) -> None:
         self.out.at(self.header.log.path, 1, moment(self.header.meta.get("timestamp")))
         self.out.inheriting = True
         self._inherit(self.header, _MAX_ANCESTORS)
         self.out.inheriting = False
 
     def follow(self, log: Log, line: int, row: Record) -> None:
-        own_start = self.header.meta.get("subagent_history_start_ordinal")
         try:
-            if self._follow_import(row):
+            payload = row.get("payload")
+            if type(payload) is dict and payload.get("type") == "task_started":
+                self._follow_import(payload)
+            if self.importing:
                 self.out.inheriting = True
-            elif isinstance(own_start, int) and "ordinal" in row:
-                self.out.inheriting = 0 < row["ordinal"] < own_start
-            else:
-                self._follow_copy(row)
+            elif self.own_start is not None and "ordinal" in row:
+                self.out.inheriting = 0 < row["ordinal"] < self.own_start
+            elif self.out.run.parent_run_id and type(payload) is dict and not self.timeline.has_own_calls:
+                self._follow_copy(row, payload)
             self._take(log, line, row)
         except BAD_SHAPE as error:
             log.report_shape(line, error)
@@ -141,20 +139,14 @@ class Thread:
             except BAD_SHAPE:
                 continue  # reported with the thread that owns the row
 
-    def _follow_import(self, row: Record) -> bool:
-        """Whether the row is of the turns that Codex imported from another client's session."""
-        payload = row.get("payload")
-        if isinstance(payload, dict) and payload.get("type") == "task_started":
-            if self.importing:
-                self.out.inheriting = False
-            self.importing = str(payload.get("turn_id")).startswith(_IMPORTED_TURN)
-        return self.importing
+    def _follow_import(self, task: Record) -> None:
+        if self.importing:
+            self.out.inheriting = False
+        self.importing = str(task.get("turn_id")).startswith(_IMPORTED_TURN)
 
-    def _follow_copy(self, row: Record) -> None:
+    def _follow_copy(self, row: Record, payload: Record) -> None:
         """A copying fork repeats its parent's rows, usage too, under new timestamps. Most begin with its header."""
-        kind, payload, thread = row.get("type"), row.get("payload"), self.header.thread
-        if not isinstance(payload, dict) or self.out.run.parent_run_id is None or self.timeline.has_own_calls:
-            return
+        kind, thread = row.get("type"), self.header.thread
         if kind == "session_meta" and not self.out.trace.calls:
             names = (_named_thread(ahead) for _, ahead in self.header.log.peek(_LOOK_AHEAD_LINES))
             self.copy_is_named = next(filter(None, names), thread) != thread
