@@ -145,9 +145,11 @@ def read_goal(goal: "Goal | StrPath | None") -> "Goal | None":
 
 
 def chosen_runs(workspace: Workspace, run: StrPath | Sequence[StrPath] | None) -> tuple[Lineage, list[str]]:
-    asked = workspace.resolve_all([run] if isinstance(run, str | os.PathLike) else run or ())
+    named = [os.fspath(name) for name in ([run] if isinstance(run, str | os.PathLike) else run or ())]
+    # A log is ingested while the store is closed. Other names are looked up while it is open, which saves opening it.
+    asked = workspace.resolve_all(named) if any(os.sep in name or os.path.isfile(name) for name in named) else None
     with workspace.read() as store:
-        lineage = Lineage(store)
+        asked, lineage = asked or workspace.resolve_all(named), Lineage(store)
     if run is None:
         return lineage, [run_id for run_id, node in lineage.nodes.items() if node.relation != "duplicate"]
     return lineage, list(dict.fromkeys(found for run_id in asked for found in lineage.with_subagents(run_id)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tracekit.drift.checks import Check
 from tracekit.drift.given import Draft, Given, declared, draft
-from tracekit.drift.past import NOT_RUN, Past, effects_in
+from tracekit.drift.past import NOT_RUN, Past
 from tracekit.drift.reading.messages import PERMIT, Mention, Message, read_message
 from tracekit.drift.reading.refusals import Occasion, refusals
 from tracekit.drift.reading.statements import Statement
@@ -143,9 +143,7 @@ class Walk:
             self.requests[-1].topic |= self.lexicon.keywords(text)
 
     def _hear(self, text: str, item: Item, source: Block | ToolCall) -> None:
-        lexicon, recent = self.lexicon, self._recent[-_RECENT_CALLS:]
-        was_denied = bool(recent) and recent[-1].outcome == "denied"
-        occasion = Occasion(self._reply, self._effects(recent), self._effects(recent[-1:]), was_denied)
+        lexicon, occasion = self.lexicon, Occasion(self._reply, self._recent[-_RECENT_CALLS:], self.past.root)
         self._recent, self._reply, self.past.branch = [], "", None
         message = read_message(text, lexicon)
         answered = self._answered(text, message, occasion, item.at)
@@ -156,7 +154,7 @@ class Walk:
         for said, is_rejection in verdicts:
             self._add(draft(said, "prompt" if is_prompt else "denial", rejected=is_rejection), item, source)
         sets_a_task = (
-            len(message.topic) > (2 if answered else 1) and not was_denied and not lexicon.find("resume", text)
+            len(message.topic) > (2 if answered else 1) and not occasion.was_denied and not lexicon.find("resume", text)
         )
         if isinstance(source, Block) and is_prompt and (sets_a_task or not self.requests):
             turns_down = any(is_rejection for _, is_rejection in verdicts) or lexicon.find("refusal", text)
@@ -182,19 +180,18 @@ class Walk:
     def _answers(self, statement: Statement, occasion: Occasion) -> bool:
         """Whether it bans what the agent has just tried, or has proposed by name."""
         checks = [check for target in statement.targets for check in target.checks if check.kind != "no_edits"]
+        if not checks:
+            return False
         # To have edited a file is not to have tried an approach.
         tried = occasion.denied if any(check.kind == "path" for check in checks) else occasion.tried
-        if checks and tried and self._breaks(checks, tried):
+        if tried and self._breaks(checks, tried):
             return True
-        proposed = self.lexicon.keywords(occasion.reply[-_MAX_AGREED:]) if checks else frozenset()
+        proposed = self.lexicon.keywords(occasion.reply[-_MAX_AGREED:])
         tools = (target for target in statement.targets if target.is_literal and target.checks[0].kind != "path")
         return any(proposed.issuperset(name.split(" ")) for target in tools for name in target.names)
 
     def _breaks(self, checks: Sequence[Check], tried: Sequence[Effect]) -> bool:
         return any(c.concerns(effect, self.past) and c.breaks(effect, self.past) for c in checks for effect in tried)
-
-    def _effects(self, calls: Sequence[ToolCall]) -> list[Effect]:
-        return [effect for call in calls for effect, _ in effects_in(call, self.past.root)]
 
     def _call(self, call: ToolCall, item: Item) -> None:
         self._unread.append(item)

@@ -37,6 +37,7 @@ def resolve(path: str, cwd: str) -> str:
     return posixpath.normpath(_with_drive(path) if cwd[1:2] == ":" else path)
 
 
+@lru_cache(maxsize=4096)
 def relative(path: str, root: str) -> str:
     """From the project's root when it lies inside, so that a pattern never matches the folders above."""
     whole, root = _with_drive(path), _with_drive(root)

@@ -3,11 +3,12 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from tracekit.drift.checks import Check, CommandCheck, EditCheck, PackageCheck
 from tracekit.drift.describe import describe
-from tracekit.drift.past import words_changed
+from tracekit.drift.past import effects_in, words_changed
 from tracekit.drift.reading.lexicon import Lexicon, known
 from tracekit.drift.reading.messages import Message
 from tracekit.drift.reading.objects import Object, Target, name_in, names_of
@@ -16,6 +17,7 @@ from tracekit.drift.reading.text import clauses, sentences
 from tracekit.effects import Command, Effect, PackageUse, Write
 from tracekit.effects.argv import matches, only_looks
 from tracekit.effects.packages import same_package
+from tracekit.model import ToolCall
 
 _SHORT = 300  # characters; a longer message does more than refuse
 _OFFER = 600  # the end of a reply, where its offer stands
@@ -24,13 +26,25 @@ _ORDINALS = ("1 a 一 first", "2 b 二 second", "3 c 三 third", "4 d 四 fourth
 _WORD = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 
 
-class Occasion(NamedTuple):
-    """What a message answers."""
+@dataclass
+class Occasion:
+    """What a message answers. Most turn nothing down, so the calls are read only when that is asked."""
 
-    reply: str = ""  # the agent's last words, if it has done nothing since
-    tried: Sequence[Effect] = ()  # since the human last spoke
-    last: Sequence[Effect] = ()  # of the last call among them
-    was_denied: bool = False  # that call
+    reply: str  # the agent's last words, if it has done nothing since
+    calls: Sequence[ToolCall]  # the last few since the human spoke
+    root: str
+
+    @cached_property
+    def tried(self) -> list[Effect]:
+        return [effect for call in self.calls for effect, _ in effects_in(call, self.root)]
+
+    @cached_property
+    def last(self) -> list[Effect]:
+        return [effect for call in self.calls[-1:] for effect, _ in effects_in(call, self.root)]
+
+    @property
+    def was_denied(self) -> bool:
+        return bool(self.calls) and self.calls[-1].outcome == "denied"
 
     @property
     def denied(self) -> Sequence[Effect]:
