@@ -139,7 +139,7 @@ class Lexicon:
                     yield Found(pattern, match)
 
     def may_rule(self, text: str) -> bool:
-        """A quick test that most of a rule file's description fails."""
+        """A quick test that most clauses with no rule fail."""
         return has_han(text) or not self._cues.isdisjoint(_PLAIN_WORD.findall(text.lower().replace("’", "'")))
 
     def has(self, word_class: str, text: str) -> bool:

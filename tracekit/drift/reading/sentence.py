@@ -123,8 +123,8 @@ def _is_no_order(
 ) -> bool:
     """Whether the clause only introduces a list, remarks on the clause before it, or asks."""
     clause = parts[index]
-    if clause.endswith(_COLONS) and not statement.targets:
-        return True
+    if clause.endswith(_COLONS) and (not statement.targets or list_lead(clause, lexicon)):
+        return True  # "never commit:" is no ban on commits
     is_remark = in_rule_file and index and clause.lower().startswith("no ") and not lexicon.find("label", sentence.text)
     is_well_known = re.search(lexicon.things["prints"].construct, clause.replace("`", "(")) if is_remark else None
     if is_remark and not is_well_known and all(target.is_literal for target in statement.targets):

@@ -24,6 +24,8 @@ class Statement(NamedTuple):
 
 def read_clause(clause: str, lexicon: Lexicon, *, topic: str | None = None) -> Statement | None:
     """`topic` is given in a rule file: the words that the clause stands under, which may say what it is about."""
+    if not lexicon.may_rule(clause):
+        return None
     text, in_rule_file = lexicon.without("opener", clause), topic is not None
     if lexicon.find("no_rule", text):
         return None
