@@ -88,9 +88,9 @@ def note_if_empty(store: "Store", selection: "Selection") -> None:
 
 
 def goal(file: Path | None) -> "Goal | None":
-    from tracekit.drift import Goal
+    from tracekit.drift.findings import read_goal
 
-    return Goal.load(file) if file else None
+    return read_goal(file)
 
 
 def chosen_format(output: Format, **flags: bool) -> Format:
