@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Progress = Callable[[int, int], None]  # pieces of work done, and in all
 _FEWEST_BLOCKS, _MOST_BLOCKS = 4000, 11_000  # at which a lot ends
-_TOGETHER_BLOCKS = 20_000  # of one place; with the rest of its lot, this bounds a worker's memory
+_TOGETHER_BLOCKS = 16_000  # of one place; with the rest of its lot, this bounds a worker's memory
 _NEAR_BLOCKS = 100_000  # runs that lie further apart in the store are slow to read together
 
 
@@ -51,9 +51,10 @@ class Runner:
         self._groups, most = [], min(max(self._blocks(self.run_ids) // (2 * cores()), _FEWEST_BLOCKS), _TOGETHER_BLOCKS)
         for near in lots(self.known, lambda run_id: self._blocks([run_id]), _NEAR_BLOCKS):
             by_place = defaultdict(list)
-            for run_id in sorted(near, key=lambda run_id: self.known[run_id]["started_at"] or datetime.max):
+            for run_id in near:
                 by_place[place(self.known[run_id])].append(run_id)
-            for runs in sorted(by_place.values(), key=self._blocks, reverse=True):
+            for runs in by_place.values():
+                runs.sort(key=lambda run_id: self.known[run_id]["started_at"] or datetime.max)
                 self._groups += lots(runs, lambda run_id: self._blocks([run_id]), most)
 
     def lots(self, run_ids: Sequence[str]) -> list[list[str]]:
