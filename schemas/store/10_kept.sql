@@ -26,7 +26,7 @@ CREATE TABLE IF NOT EXISTS internal.logs (
 );
 -- The size and modification time of the copy when it was last known to be whole.
 ALTER TABLE internal.logs ADD COLUMN IF NOT EXISTS stamp VARCHAR;
--- And the hash of its file, which is ten times quicker to check than that of its content.
+-- The hash of its file as it was written, which is ten times quicker to check than that of its content.
 ALTER TABLE internal.logs ADD COLUMN IF NOT EXISTS packed_hash VARCHAR;
 
 CREATE TABLE IF NOT EXISTS internal.forgotten (run_id VARCHAR NOT NULL);

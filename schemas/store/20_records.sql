@@ -1,4 +1,4 @@
--- The records of tracekit/model.py as each log gives them, field for field. `batch` rises with the order of writing, so
+-- The records of tracekit/model.py as each log gives them, field for field. A batch's rows mostly lie together, so
 -- a filter on it skips most of a large table. There are no keys: an index would make loading nine times slower.
 -- `lot` is the hash of up to 200 rows that were staged together. The next reading writes only the lots that differ.
 

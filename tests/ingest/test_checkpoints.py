@@ -1,7 +1,6 @@
 """A large log that grows is read on from where it ended, and gives the store that one ingest would."""
 
 import os
-import pickle
 import shutil
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from tracekit.ingest import checkpoints, intake
 from tracekit.workspace import Workspace
 
 LOG = Path("logs/s1.jsonl")
+CALLS_MKDIR = b"cos\nmkdir\n(Vmade\ntR."  # as a pickle
 
 
 @pytest.fixture(autouse=True)
@@ -79,11 +79,13 @@ def test_a_session_with_a_subagent_and_a_resumed_copy_is_read_on(ingest):
     assert ingest() == [before + 1, before + 2]
 
 
-def test_a_change_to_another_log_of_the_family_has_all_read_again(ingest):
+def test_a_change_to_another_log_of_the_family_has_all_read_again(ingest, workspace):
     log = session()
     log.write(LOG)
     ingest()
+    before = saved(workspace)[0].read_bytes()
     Claude(agentId="a1", isSidechain=True).user("Look").say().write("logs/agent-a1.jsonl")
+    assert (ingest(), saved(workspace)[0].read_bytes()) == ([1, 2, 3, 4], before)
     log.say().write(LOG)
     assert ingest() == [1, 2, 3, 4, 5]
 
@@ -107,17 +109,22 @@ def test_a_log_whose_start_was_rewritten_is_read_from_its_start(workspace, cli):
     assert cli.sql("SELECT run_id, count(*) FROM calls GROUP BY 1 ORDER BY 1") == [("s1", 2), ("s9", 3)]
 
 
-def test_a_damaged_copy_is_not_built_upon(ingest, workspace):
+def flipped(data):
+    return data[: len(data) // 2] + bytes([data[len(data) // 2] ^ 1]) + data[len(data) // 2 + 1 :]
+
+
+@pytest.mark.parametrize("damage", [flipped, lambda data: data[:-2], lambda data: data + b"x"])
+@pytest.mark.parametrize("is_noticed_first", [False, True])
+def test_a_damaged_copy_is_not_built_upon(ingest, workspace, damage, is_noticed_first):
     log = session()
     log.write(LOG)
     ingest()
     (copy,) = workspace.folder.kept.glob("*.zst")
-    status, data = copy.stat(), bytearray(copy.read_bytes())
-    data[len(data) // 2] ^= 0xFF
-    copy.write_bytes(data)
-    os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+    copy.write_bytes(damage(copy.read_bytes()))
+    if is_noticed_first:
+        workspace.ingest(["logs"])
     log.say().write(LOG)
-    assert ingest() == [1, 2, 3, 4, 5]
+    assert ingest()[-1] == 5
 
 
 def test_a_copy_that_was_added_to_rebuilds_the_store(ingest, workspace):
@@ -142,22 +149,29 @@ def test_a_checkpoint_from_before_a_rebuild_names_texts_that_are_gone(ingest, wo
     assert ingest() == [1, 2, 3, 4, 5]
 
 
-class Makes:
-    def __reduce__(self):
-        return os.mkdir, ("made",)
-
-
-@pytest.mark.parametrize("change", [lambda data: data[: len(data) // 2], lambda data: pickle.dumps(Makes())])
-def test_a_checkpoint_that_is_cut_or_calls_a_function_is_passed_over(ingest, workspace, change):
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda heading, data: heading + data.replace(b"titles", b"titler"),
+        lambda heading, data: checkpoints._heading(heading.split()[0].decode(), CALLS_MKDIR) + CALLS_MKDIR,
+    ],
+)
+def test_a_checkpoint_that_is_damaged_or_calls_a_function_is_passed_over(ingest, workspace, change):
     log = session()
     log.write(LOG)
     ingest()
     (file,) = saved(workspace)
-    key, _, data = file.read_bytes().partition(b"\n")
-    file.write_bytes(key + b"\n" + change(data))
+    heading, end, data = file.read_bytes().partition(b"\n")
+    file.write_bytes(change(heading + end, data))
     log.say().write(LOG)
     assert ingest() == [1, 2, 3, 4, 5]
     assert not Path("made").exists()
+
+
+def test_an_ingest_goes_on_if_no_checkpoint_can_be_written(workspace):
+    workspace.folder.create()
+    workspace.folder.checkpoints.parent.touch()
+    assert workspace.ingest([session().write(LOG)]).calls_added == 2
 
 
 def test_a_forgotten_run_leaves_no_checkpoint_even_if_its_log_goes_on(cli, workspace):

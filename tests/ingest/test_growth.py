@@ -1,5 +1,7 @@
 """A log that has grown costs less than a new one."""
 
+import os
+
 import pytest
 from builders import Claude
 from stores import contents
@@ -55,6 +57,14 @@ def test_its_earlier_copy_is_not_read(cli, monkeypatch, workspace):
     assert cli.json("ingest", log.user("Again").say().write("s1.jsonl"))["calls_added"] == 1
     assert opened == {path.name for path in workspace.folder.kept.glob("*.zst")} != {earlier.name}
     assert not earlier.exists()
+
+
+def test_of_runs_without_times_the_one_that_grew_is_the_latest(cli):
+    logs = {name: Claude(name, timestamp=None).user("Go").say() for name in ("s1", "s2")}
+    for time, name in enumerate(["s1", "s2", "s1"], 1):
+        os.utime(path := logs[name].say().write(f"{name}.jsonl"), (time, time))
+        cli.json("ingest", path)
+        assert cli.json("show", "latest")["run"]["run_id"] == name
 
 
 def test_a_longer_file_with_another_start_has_not_grown(cli):

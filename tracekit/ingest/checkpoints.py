@@ -5,14 +5,16 @@ texts are all as they were. Otherwise the logs are read from their start, which 
 """
 
 import copyreg
-import os
 import pickle
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, Generic
+
+from xxhash import xxh3_64_hexdigest
 
 from tracekit.importers.fields import digest
 from tracekit.importers.log import HEAD_LINES, F, Log, Overlap, Reading, merged
@@ -44,7 +46,7 @@ class _State(Generic[F]):
     issues: list[list[Issue]] = field(default_factory=list)  # of each log
     # The last log, as far as it was read: the size and the hash of its copy's file, and the line that comes next.
     packed_size: int = 0
-    packed_hash: str = ""
+    packed_hash: str | None = None
     next_line: int = 1
 
 
@@ -54,7 +56,7 @@ class Checkpoints:
     def __init__(self, folder: StoreFolder, family: list[tuple[Kept, Log]], staging: Staging) -> None:
         self._folder, self._staging = folder, staging
         self._kept = {log.path: kept for kept, log in family}
-        self._drafts: list[Path] = []
+        self._drafts: dict[Path, bytes] = {}
 
     def follow(self, reading: Reading, logs: Sequence[Log], begin: Callable[[], F]) -> F:
         last, key, kept = logs[-1], self._key(logs), self._kept[logs[-1].path]
@@ -71,47 +73,40 @@ class Checkpoints:
         for log, line, record in merged(unread, state.overlap):
             follower.follow(log, line, record)
         next_line = unread[-1].next_line or 0
-        if next_line > max(HEAD_LINES, state.next_line * (1 + _RENEWED_AFTER)):
+        if kept.is_new(self._folder) and next_line > max(HEAD_LINES, state.next_line * (1 + _RENEWED_AFTER)):
             state.texts, state.issues = self._staging.contents.texts, [log.issues for log in logs]
-            state.packed_size, state.next_line = kept.location(self._folder).stat().st_size, next_line
-            state.packed_hash = kept.packed_hash_now(self._folder)
-            self._draft(last, key, outside, state)
+            state.packed_size, state.packed_hash = kept.location(self._folder).stat().st_size, kept.packed_hash
+            state.next_line = next_line
+            with suppress(Exception):  # such as a record that is nested too deeply
+                data = _pickled(state, outside)
+                self._drafts[self._file(last)] = _heading(key, data) + data
         return follower
 
     def keep(self) -> None:
         """Once it is known that the logs hold nothing forgotten."""
-        for draft in self._drafts:
-            self._folder.checkpoints.mkdir(0o700, parents=True, exist_ok=True)
-            os.replace(draft, self._folder.checkpoints / draft.name)
+        for file, data in self._drafts.items():
+            with suppress(OSError):
+                file.parent.mkdir(0o700, parents=True, exist_ok=True)
+                file.write_bytes(data)
 
-    def _key(self, logs: Sequence[Log]) -> bytes:
+    def _file(self, log: Log) -> Path:
+        return self._folder.checkpoints / f"{digest(log.path)}.pickle"
+
+    def _key(self, logs: Sequence[Log]) -> str:
         family = {path: [path == logs[-1].path or kept.log_id, kept.options] for path, kept in self._kept.items()}
-        return f"{digest([family, [log.path for log in logs]])} ".encode() + caches.version()
+        return digest([family, [log.path for log in logs]])
 
-    def _load(self, last: Log, key: bytes, outside: list[object]) -> _State[Any] | None:
+    def _load(self, last: Log, key: str, outside: list[object]) -> _State[Any] | None:
         """The saved state, if it still holds."""
-        with suppress(Exception), (self._folder.checkpoints / _name(last)).open("rb") as file:
-            if file.readline() == key:
-                state: _State[Any] = _Unpickler(file, outside).load()
+        with suppress(Exception), self._file(last).open("rb") as file:
+            heading, data = file.readline(), file.read()
+            if heading == _heading(key, data):
+                state: _State[Any] = _Unpickler(BytesIO(data), outside).load()
                 is_stored = state.texts.items() <= self._staging.stored.texts.items()
                 start = self._kept[last.path].packed_hash_now(self._folder, state.packed_size)
                 if is_stored and start == state.packed_hash:
                     return state
         return None
-
-    def _draft(self, last: Log, key: bytes, outside: list[object], state: _State[Any]) -> None:
-        places = {id(thing): place for place, thing in enumerate(outside)}
-
-        def by_place(thing: object) -> tuple[Any, ...]:
-            return _outside, (places[id(thing)],)
-
-        draft = self._folder.scratch / _name(last)
-        with suppress(RecursionError), draft.open("wb") as file:  # a record may be nested too deeply to pickle
-            file.write(key)
-            pickler = pickle.Pickler(file, pickle.HIGHEST_PROTOCOL)
-            pickler.dispatch_table = copyreg.dispatch_table | dict.fromkeys(map(type, outside), by_place)
-            pickler.dump(state)
-            self._drafts.append(draft)
 
 
 @dataclass(frozen=True)
@@ -124,8 +119,20 @@ class ResumingReading(Reading):
         return super().follow(logs, begin)
 
 
-def _name(log: Log) -> str:
-    return f"{digest(log.path)}.pickle"
+def _heading(key: str, data: bytes) -> bytes:
+    return f"{key} {xxh3_64_hexdigest(data)} ".encode() + caches.version()
+
+
+def _pickled(state: _State[Any], outside: list[object]) -> bytes:
+    places, file = {id(thing): place for place, thing in enumerate(outside)}, BytesIO()
+
+    def by_place(thing: object) -> tuple[Any, ...]:
+        return _outside, (places[id(thing)],)
+
+    pickler = pickle.Pickler(file, pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = copyreg.dispatch_table | dict.fromkeys(map(type, outside), by_place)
+    pickler.dump(state)
+    return file.getvalue()
 
 
 def _outside(place: int) -> None:

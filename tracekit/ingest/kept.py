@@ -71,11 +71,12 @@ class Kept(Struct):
             return _hash_of_start(file, size).hexdigest()
         return "missing"
 
-    def mark_whole(self, folder: StoreFolder) -> None:
-        self.stamp, self.packed_hash = self.stamp_now(folder), self.packed_hash_now(folder)
+    def is_as_written(self, folder: StoreFolder) -> bool:
+        return self.packed_hash == self.packed_hash_now(folder)
 
     def is_whole(self, folder: StoreFolder) -> bool:
-        return self.packed_hash == self.packed_hash_now(folder) or self.starts_with(self, folder)
+        """All of the log can be read from it."""
+        return self.is_as_written(folder) or self.starts_with(self, folder)
 
     def starts_with(self, other: "Kept", folder: StoreFolder) -> bool:
         """This copy begins with all that `other` should hold."""
@@ -195,9 +196,9 @@ def write_copy(folder: StoreFolder, chunks: Iterable[bytes], log_format: str) ->
 
 
 def extend_copy(folder: StoreFolder, stream: IO[bytes], earlier: Kept) -> Kept | None:
-    """The same, packing only what follows `earlier`. None unless the stream begins with that, and its copy is whole."""
+    """The same, packing only what follows `earlier`. None unless the stream begins with it and its copy is intact."""
     content = _hash_of_start(stream, earlier.size)
-    if content.hexdigest() != earlier.log_id or not earlier.is_whole(folder):
+    if content.hexdigest() != earlier.log_id or not earlier.is_as_written(folder):
         return None
     with tempfile.NamedTemporaryFile(dir=folder.scratch, delete=False) as file:
         with earlier.location(folder).open("rb") as packed:
@@ -221,7 +222,7 @@ def _pack(chunks: Iterable[bytes], log_format: str, file: IO[bytes], content: xx
 
 def _name_copy(folder: StoreFolder, draft: str, kept: Kept) -> Kept:
     os.replace(draft, folder.scratch / folder.copy_of(kept.log_id).name)
-    kept.mark_whole(folder)
+    kept.stamp, kept.packed_hash = kept.stamp_now(folder), kept.packed_hash_now(folder)
     return kept
 
 

@@ -147,7 +147,7 @@ class Session:
             if is_whole:
                 self._whole.add(kept.log_id)
                 self._touched.add(kept.log_id)
-                kept.mark_whole(self.folder)
+                kept.stamp = kept.stamp_now(self.folder)
             else:
                 damaged.append(kept)
         if not damaged:

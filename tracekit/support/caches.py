@@ -20,7 +20,7 @@ def version() -> bytes:
 def _changed(folder: str) -> int:
     """An install or a checkout writes files anew, which dates their folders."""
     inner = (entry.path for entry in os.scandir(folder) if entry.name[0] != "_" and entry.is_dir())
-    return max([os.stat(folder).st_mtime_ns, *map(_changed, inner)])
+    return max([os.stat(folder).st_ctime_ns, *map(_changed, inner)])
 
 
 def is_recent(path: str | Path) -> bool:
