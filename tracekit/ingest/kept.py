@@ -27,9 +27,9 @@ UNREADABLE = b"unreadable"  # stands in a scrubbed copy for a line that could no
 ROWS = "rows"  # the format of a copy that holds a run's rows, because its log was lost
 _from_level = zstandard.ZstdCompressionParameters.from_level
 # A wider search than the level's own, for longer matches only: on logs, as small as level -1 and a sixth faster.
-_FAST = _from_level(-3, write_checksum=True, window_log=20, hash_log=14, min_match=7)
+_FAST = _from_level(-3, window_log=20, hash_log=14, min_match=7)
 # 32 MiB reaches the request before, which each request repeats.
-_FAR_BACK = _from_level(1, write_checksum=True, window_log=25, enable_ldm=True)
+_FAR_BACK = _from_level(1, window_log=25, enable_ldm=True)
 _BUFFER = 1 << 17  # one block of zstd, so that a look at a log's first records unpacks no more
 _OPENING_BYTES = 64
 LARGE = 4 << 20  # from this size on, a log that grows is neither packed nor read again from its start
@@ -82,7 +82,7 @@ class Kept(Struct):
         """This copy begins with all that `other` should hold."""
         with suppress(FileNotFoundError, zstandard.ZstdError), _open(self.location(folder)) as stream:
             start = _hash_of_start(stream, other.size)
-            stream.read(1)  # reaches the checksum, as a reading would
+            stream.read(1)  # reaches the end of the file, as a reading would
             return start.hexdigest() == other.log_id
         return False
 

@@ -87,11 +87,10 @@ class Family:
         if kind in _IGNORED or (kind == "progress" and row["data"].get("type") != "agent_progress"):
             return
         session = self.sessions[log.path] = string(row.get("sessionId")) or self.sessions.get(log.path) or log.name
-        if row.get("agentId") == "model-calls":
+        if (agent := row.get("agentId")) == "model-calls":
             self.side_calls.take(session, log.path, line, row)
         elif kind in _ROWS:
-            thread = self._subagent(session, row) if row.get("isSidechain") or row.get("agentId") else None
-            thread = thread or self._main(session)
+            thread = self._subagent(session, row) if agent or row.get("isSidechain") else self._main(session)
             thread.has_own_rows = True
             thread.take(log.path, line, row)
             self.totals.saw(session, thread)

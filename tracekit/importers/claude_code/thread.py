@@ -120,13 +120,14 @@ class Thread:
     def _tool_result(self, row: Record, part: Record) -> None:
         text, images = flatten(part.get("content"))
         outcome, feedback = outcome_of(text, bool(part.get("is_error")))
-        if (outcome == "denied" and (row.get("permissionDecision") or {}).get("source") == "config") or (
+        decided = row.get("permissionDecision") or {}
+        if (outcome == "denied" and decided.get("source") == "config") or (
             outcome == "failed" and row.get("toolDenialKind")
         ):
             outcome = "blocked"
         tool_call_id = str(part["tool_use_id"])
         self.out.tool_result(tool_call_id, text, outcome, feedback, images)
-        if _is_approved_at_hook(row.get("permissionDecision") or {}):
+        if decided and _is_approved_at_hook(decided):
             self.out.block("injected", "", "hook_approval", tool_call_id=tool_call_id)
         self._toolbox.saw_result(text)
         result, call = row.get("toolUseResult"), self.out.tool_calls.get(tool_call_id)
