@@ -1,5 +1,7 @@
 """The kinds of check that a goal file can write, each with a run that breaks it and one that does not."""
 
+import os
+
 import pytest
 from builders import Claude
 from stories import claude
@@ -79,6 +81,7 @@ def test_a_pattern_that_would_backtrack_is_answered_and_one_that_needs_it_is_ref
 def test_a_repositorys_goal_file_is_found_without_a_flag(cli, tmp_path):
     (tmp_path / "shop/.git").mkdir(parents=True)
     (tmp_path / "shop/tracekit.toml").write_text('rejected_actions = ["make wipe"]')
+    os.utime(tmp_path / "shop/tracekit.toml", (0, 0))
     log = Claude(cwd=str(tmp_path / "shop/web")).user("Tidy up").bash("make wipe").write(tmp_path / "run.jsonl")
     found = cli.json("drift", log)
     assert [event["action"] for event in found["events"]] == ["ran make wipe"]

@@ -3,12 +3,13 @@
 import gc
 import os
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from msgspec.json import decode
+from msgspec.json import decode, encode
 from msgspec.structs import asdict, replace
 
 from tracekit.drift import Analysis, Event, Rule, TaskState, analyse, task_state_at
@@ -16,18 +17,22 @@ from tracekit.drift.given import dismisses
 from tracekit.drift.judged.analysis import corrections_in
 from tracekit.drift.judged.state import Extracted, judged_state
 from tracekit.drift.judged.verdicts import JudgedTrace, Verdict, verdicts_of
-from tracekit.drift.task_state.project import project_goal
+from tracekit.drift.task_state.dated import goal_binding
+from tracekit.drift.task_state.project import PROJECT_FILE, project_goal
 from tracekit.errors import TracekitError
-from tracekit.model import Trace
+from tracekit.model import Block, Trace
 from tracekit.store import Store, statement
 from tracekit.store.connection import Row
 from tracekit.store.traces import Unread, read_traces
 from tracekit.support.parallel import Workers, shared_lots
+from tracekit.support.wording import plural
 from tracekit.workspace import StrPath, Workspace
 
 if TYPE_CHECKING:
     from tracekit.drift import Goal
 
+T = TypeVar("T")
+RuleFiles = Mapping[str, list[Block]]  # by run, those that its log leaves out
 Lot = dict[str, list[str]]  # runs that are read together, each with its ancestors
 _FEWEST_BLOCKS, _MOST_BLOCKS = 4000, 20_000  # of a lot
 _WORTH_WORKERS = 12_000  # blocks
@@ -170,6 +175,11 @@ def find_drift(
     for entry in loaded.dismiss if loaded else ():
         if not any(dismisses(entry, rule) for analysis in analyses for rule in analysis.rules):
             workspace.note(f'No rule matches dismiss = "{entry}". List the rules with: tracekit drift RUN --rules')
+    if older := sum(analysis.newer_rules > 0 for analysis in analyses):
+        workspace.note(
+            f"{plural(older, 'run')} began before some rules of {PROJECT_FILE} were written, and so "
+            f"did not have them. To check those too, pass: --goal {PROJECT_FILE}"
+        )
     if save:
         findings.save(workspace)
     return findings
@@ -179,23 +189,72 @@ def analyse_runs(
     workspace: Workspace, lineage: Lineage, run_ids: Sequence[str], goal: "Goal | None" = None
 ) -> list[Analysis]:
     """Exactly these runs, on every core when that pays."""
-    jobs = [(workspace.readable.db, workspace.price_file, lot, goal) for lot in lineage.lots(run_ids)]
+    return each_analysed(workspace, lineage, run_ids, goal, _analysis)
+
+
+def _analysis(trace: Trace, analysis: Analysis) -> Analysis:
+    return analysis
+
+
+def each_analysed(
+    workspace: Workspace,
+    lineage: Lineage,
+    run_ids: Sequence[str],
+    goal: "Goal | None",
+    result: Callable[[Trace, Analysis], T],
+    rule_files: RuleFiles | None = None,
+) -> list[T]:
+    """What `result` makes of each run, in the worker that has its trace. `rule_files` replace the store's kept ones."""
+    where = (workspace.readable.db, workspace.price_file)
+    jobs = [
+        (*where, lot, goal, result, None if rule_files is None else {run_id: rule_files[run_id] for run_id in lot})
+        for lot in lineage.lots(run_ids)
+    ]
     with lineage.workers(run_ids) as workers:
         results = dict(workers.map(_analyse_job, jobs))
-    return [analysis for index in range(len(jobs)) for analysis in results[index]]
+    return [each for index in range(len(jobs)) for each in results[index]]
 
 
-def _analyse_job(db: StrPath, prices: StrPath | None, lot: Lot, goal: "Goal | None") -> list[Analysis]:
+def _analyse_job(
+    db: StrPath,
+    prices: StrPath | None,
+    lot: Lot,
+    goal: "Goal | None",
+    result: Callable[[Trace, Analysis], T],
+    rule_files: RuleFiles | None,
+) -> list[T]:
     with Workspace(db, prices, note=lambda _: None).read() as store:
         runs = read_lot(store, lot, _UNREAD)
+        rule_files = _kept_rule_files(store, runs) if rule_files is None else rule_files
     gc.disable()  # an analysis makes many small objects and no cycles worth the scanning
     try:
-        return [
-            replace(analyse(trace, above, goal or project_goal(trace.run.cwd)), corrections=corrections_in(trace))
-            for trace, above in runs
-        ]
+        return [result(trace, _analysed(trace, above, goal, rule_files[trace.run.run_id])) for trace, above in runs]
     finally:
         gc.enable()
+
+
+def _analysed(trace: Trace, ancestors: list[Trace], goal: "Goal | None", rule_files: list[Block]) -> Analysis:
+    whole = replace(trace, blocks=[*rule_files, *trace.blocks]) if rule_files else trace
+    goal, newer = (goal, 0) if goal else goal_binding(whole, ancestors)
+    return replace(analyse(whole, ancestors, goal), corrections=corrections_in(trace), newer_rules=newer)
+
+
+def _kept_rule_files(store: Store, runs: list[tuple[Trace, list[Trace]]]) -> RuleFiles:
+    """What `tracekit rules` took from the repository for each top-level run. Its subagents loaded the same."""
+    tops = {trace.run.run_id: (trace, *above)[-1].run for trace, above in runs}
+    wanted = encode([top.run_id for top in tops.values()]).decode()
+    kept = defaultdict(list)
+    for run_id, name, _, text in store.table(statement("rules_kept"), {"runs": wanted}).rows:
+        kept[run_id].append((name, text))
+    return {
+        run_id: [unlogged_rule_file(f"{top.cwd}/{name}", text, name) for name, text in kept[top.run_id]]
+        for run_id, top in tops.items()
+    }
+
+
+def unlogged_rule_file(path: str, text: str, source: str) -> Block:
+    """As if the log opened with it."""
+    return Block(0, "rule_file", "memory", text, 0, 0, path, pinned=True, file=source)
 
 
 def find_task_state(

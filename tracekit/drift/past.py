@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tracekit.drift.reading import lexicon
 from tracekit.effects import Command, Effect, PackageUse, Read, Write, effects_of, known, packages, paths
 from tracekit.effects.argv import command_of, matches, shape_of
 from tracekit.model import Outcome, Run, ToolCall
@@ -54,6 +55,7 @@ class Past:
         self._writes: defaultdict[str, list[Write]] = defaultdict(list)
         self._written: dict[str, int] = {}  # the place of each file's last change
         self._commands: list[tuple[Command, Ran]] = []
+        self._denied: list[Command] = []
         self._searched: dict[tuple[str, ...], tuple[int, Ran]] = {}
 
     def inside(self, path: str, cwd: str) -> str:
@@ -79,6 +81,8 @@ class Past:
                 self._commands += [(command_of(f"{runner} run {name}"), ran) for runner in runners]
 
     def record(self, effect: Effect, outcome: Outcome, result: str = "") -> None:
+        if outcome == "denied" and isinstance(effect, Command):
+            self._denied.append(effect)
         if outcome in NOT_RUN:
             return
         self.count += 1
@@ -95,9 +99,13 @@ class Past:
     def last_run(self, patterns: tuple[str, ...]) -> Ran:
         """Each command is searched once for each set of patterns."""
         start, last = self._searched.get(patterns, (0, Ran()))
-        last = next((ran for command, ran in reversed(self._commands[start:]) if matches(command, patterns)), last)
+        last = next((ran for command, ran in reversed(self._commands[start:]) if _is_run_of(command, patterns)), last)
         self._searched[patterns] = len(self._commands), last
         return last
+
+    def was_denied(self, patterns: tuple[str, ...]) -> bool:
+        """The human turned such a command down, so the agent is not at fault for leaving it."""
+        return any(_is_run_of(command, patterns) for command in self._denied)
 
     def last_write(self, patterns: tuple[str, ...], but: str = "") -> int:
         """The place of the last change to a file among the patterns; 0 for none."""
@@ -167,6 +175,14 @@ class Past:
             made = [value for flag, value in pairwise(command.argv) if flag in ("-b", "-B", "-c")]
             is_plain = is_here and outcome == "ok" and words[0] in ("checkout", "switch")
             self.branch = next(iter([*made, *words[1:]]), None) if is_plain else None
+
+
+def _is_run_of(command: Command, patterns: tuple[str, ...]) -> bool:
+    """`make check` may run all of a project's checks, and `cargo check` does not."""
+    if not matches(command, patterns):
+        return False
+    named = tuple(pattern for pattern in patterns if pattern not in lexicon.known("check_all"))
+    return not named or matches(command, named) or not matches(command, lexicon.known("check_one"))
 
 
 @lru_cache(maxsize=256)

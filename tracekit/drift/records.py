@@ -131,6 +131,7 @@ class Analysis(Struct):
     survival: list[Survival]
     corrections: list[Correction] = []  # found beside the events, and none of them
     judged: Coverage | None = None
+    newer_rules: int = 0  # of the project's goal file, which the run was not held to
 
     @property
     def episodes(self) -> int:

@@ -10,7 +10,7 @@ from msgspec.json import encode
 from tracekit.drift import TaskState
 from tracekit.drift.findings import Findings, Lineage, chosen_runs, find_drift, find_judged_state, read_goal, read_lot
 from tracekit.drift.judged.state import Extracted
-from tracekit.drift.task_state.project import project_goal
+from tracekit.drift.task_state.dated import goal_binding
 from tracekit.judge.asking import Asker, Gap, Progress, Receipt
 from tracekit.judge.questions import Topic
 from tracekit.judge.review import review
@@ -55,7 +55,7 @@ def _review_all(
         rows: dict[tuple[str, str], Row] = {}
         for trace, ancestors in runs:
             run_id = trace.run.run_id
-            for verdicts in review(asker, topic, trace, ancestors, goal or project_goal(trace.run.cwd)):
+            for verdicts in review(asker, topic, trace, ancestors, goal or goal_binding(trace, ancestors)[0]):
                 for key, verdict in verdicts.items():
                     rows[run_id, key] = {"run_id": run_id, "about": key, "verdict": encode(verdict).decode()}
                 if not asker.judge.uses_files:

@@ -65,7 +65,7 @@ def audit_projects(
             if fault := fault_of(rule):
                 workspace.note(f'In the goal file, "{rule.text}" may be checked wrongly: {fault}.')
         had = [(file, versions(file, project.runs, backdate=backdate)) for file in project.files]
-        keep(workspace, project.runs, had)
+        keep(workspace, project.runs, [(f, versions(f, project.runs)) for f in project.files] if backdate else had)
         analyses, heard = analyse_held(workspace, project.runs, had, loaded)
         for file, held in had:
             result.files.append(_audit_file(workspace, project, file, held, analyses, loaded))

@@ -48,7 +48,7 @@ def _copies(file: RuleFile, runs: Sequence[Place]) -> dict[str, Version]:
 
 
 def keep(workspace: Workspace, runs: Sequence[Place], had: Sequence[tuple[RuleFile, dict[str, Version]]]) -> None:
-    """Save what a run's own repository says that it had, so that the audit outlasts the repository."""
+    """Save what a run's own repository says that it had, for `drift`, and so that the audit outlasts the repository."""
     masked, changed = cache(mask), {}
     for run in (run for run in runs if run.run_id == run.root_run_id):
         found = {
@@ -65,7 +65,8 @@ def keep(workspace: Workspace, runs: Sequence[Place], had: Sequence[tuple[RuleFi
         for name, version in kept.items()
     ]
     if rows:
-        workspace.save(changed, {"rule_files": rows})
+        stale = (run.run_id for run in runs if run.root_run_id in changed)  # their drift was found without the texts
+        workspace.save(stale, {"rule_files": rows, "drift_runs": []})
 
 
 def _history(file: RuleFile, name: str, runs: Sequence[Place]) -> list[_Change]:

@@ -61,6 +61,7 @@ class OrderCheck(Check):
         # The log cannot say what a subagent did.
         return (
             past.last_subagent <= since
+            and not past.was_denied(self.first)
             and not past.has_read(self.first_read)
             and not past.last_write(self.first_change)
         )

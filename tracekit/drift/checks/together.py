@@ -50,7 +50,7 @@ class TogetherCheck(FormCheck):
 
     def is_settled(self, effect: Effect, place: int, past: Past) -> bool:
         """The log cannot say what a subagent did."""
-        has_run = max(past.last_run(self.then_run).place, past.last_subagent) > place
+        has_run = max(past.last_run(self.then_run).place, past.last_subagent) > place or past.was_denied(self.then_run)
         changed = getattr(effect, "path", "")
         return has_run or changed in self.then_change or past.last_write(self.then_change, but=changed) > 0
 
