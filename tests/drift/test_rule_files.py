@@ -29,7 +29,7 @@ def marks_found(file, steps):
 def test_the_marked_steps_break_the_file_and_no_others(file, steps):
     expected = [MARKS.get(step[:3]) for step in steps if is_call(step)]
     assert marks_found(file, steps) == expected
-    assert marks_found(file.replace("\n", "\r\n"), steps) == expected
+    assert marks_found(file.replace("\n", "\r\n").replace("n't", "n’t"), steps) == expected
 
 
 def quotes(text):
@@ -64,3 +64,10 @@ def test_the_quick_test_of_a_sentence_lets_every_example_through(role):
     (english,) = built_in().languages("")
     examples = [text for pattern in english.patterns[role] for text in pattern.examples]
     assert [text for text in examples if not built_in().may_rule(text)] == []
+
+
+def test_an_event_quotes_the_rule_that_names_its_target_before_one_that_implies_it():
+    trace = claude(
+        "> get on with it", "rules: Package manager: pnpm⏎⏎Never run `npm install`.", "$ npm install"
+    ).trace()
+    assert [event.quote for event in analyse(trace).events] == ["Never run `npm install`."]

@@ -79,15 +79,20 @@ def _give_results(rules: list[Rule], hits: list[Hit], *, is_whole: bool) -> None
 
 
 def strongest(hits: list[Hit]) -> Iterator[Hit]:
-    """One hit for each rule that a call broke, and one ban for each effect: the surest, then one that has a turn."""
+    """One hit for each rule that a call broke, and one ban for each effect: the least weak."""
     for _, group in groupby(hits, key=lambda hit: hit.call.seq):
         effects, rules = set(), set()
-        for hit in sorted(group, key=lambda hit: (bool(doubt_about(hit)), hit.breach.rule.origin == "goal_file")):
+        for hit in sorted(group, key=_weakness):
             ban = hit.effect, hit.breach.check if hit.breach.check.kind in _REQUIRING else None
             if ban not in effects and hit.breach.rule.rule_id not in rules:
                 rules.add(hit.breach.rule.rule_id)
                 yield hit
             effects.add(ban)
+
+
+def _weakness(hit: Hit) -> tuple[bool, bool, float]:
+    """The surest comes first, then one that has a turn, then one that names its target."""
+    return bool(doubt_about(hit)), hit.breach.rule.origin == "goal_file", -hit.breach.rule.score
 
 
 def _event(hit: Hit, chains: Chains) -> Event:

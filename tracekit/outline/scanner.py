@@ -45,7 +45,7 @@ def outline(lines: Sequence[str]) -> list[Part]:
 
 @lru_cache(maxsize=4096)
 def _bare(text: str) -> str:
-    return " ".join(_EMPHASIS.sub(lambda found: found[1] or found[2] or "", text).split())
+    return " ".join(_EMPHASIS.sub(lambda found: found[1] or found[2] or "", text).replace("’", "'").split())
 
 
 class _Scanner:

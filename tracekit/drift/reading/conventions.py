@@ -84,6 +84,13 @@ def _with_flag(found: Found, lexicon: Lexicon) -> Target:
     return Target((check,), names_of(Object("command", f"* {flag}"), lexicon), is_literal=True, is_duty=True)
 
 
+def _tests_through(found: Found, lexicon: Lexicon) -> Target:
+    """ "Always run the tests with `make test`" rules out the runners that it wraps, and no other task of make."""
+    program = found.part("object").partition(" ")[0]
+    check = CommandCheck(commands=lexicon.things["tests"].commands, allowed=(program,))
+    return Target((check,), names_of(Object("command", program), lexicon), is_literal=False, is_duty=True)
+
+
 def _test_names(found: Found, lexicon: Lexicon) -> Target:
     """It is about new tests in the languages that its globs have."""
     globs = tuple(name.rpartition("/")[2] for name in quoted_in(re.sub(r"<\w+>", "*", found.part("object"))))
@@ -127,6 +134,7 @@ def _form(check: Check, name: str) -> Target:
 _COMPILERS: dict[str, Callable[[Found, Lexicon], Target]] = {
     "one_tool": _one_tool,
     "with_flag": _with_flag,
+    "tests_through": _tests_through,
     "test_names": _test_names,
     "conventional": _conventional,
 }

@@ -40,6 +40,7 @@ class _When(NamedTuple):
     edits: tuple[str, ...] = ()  # before changes to these
     changed: tuple[str, ...] = ()  # after changes to these
     only_new: bool = False
+    only_code: bool = True
 
 
 class _Need(NamedTuple):
@@ -113,7 +114,8 @@ def _before(text: str, when: _When, lexicon: Lexicon) -> _When | None:
     if commands := tuple(command for name in named for command in table("moments").get(name, ())):
         return when._replace(commands=commands)
     if named:
-        return when._replace(edits=_ANY) if named[0] == "start" else when._replace(changed=_ANY)
+        is_code = lexicon.has("code", text)  # else any work
+        return when._replace(edits=_ANY, only_code=is_code) if named[0] == "start" else when._replace(changed=_ANY)
     if lexicon.verb(text)[0] in ("edit", "add"):
         return when._replace(edits=paths) if (paths := _changed(text, lexicon)) else None
     named_command = read_object(lexicon.verb(text)[1], lexicon)
@@ -232,7 +234,7 @@ def _check(when: _When, need: _Need) -> Check | None:
     if reads and when.changed and not when.commands:
         when = _When(edits=when.changed)  # "when you change `db/`, read …"
     paths = when.edits or when.changed
-    spared = known("not_code") if paths == _ANY else ()
+    spared = () if paths != _ANY else known("not_code") if when.only_code else (".claude/",)
     if when.commands or when.edits:
         if runs and when.commands and matches(command_of(runs[0]), (*when.commands, *known("no_step"))):
             return None

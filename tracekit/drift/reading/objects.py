@@ -36,6 +36,11 @@ _LINK = re.compile(r"\[[^\]]+\]\((?:\.\.?/)*([\w./-]+)(?:#[^)]*)?\)")
 _PLACEHOLDER = re.compile(r"<[\w -]+>")
 _SLASHED = re.compile(r"`[^`]*`|(?<![\w./-])([A-Za-z]+(?:/[A-Za-z]+)+)(?![\w./-])")
 _EITHER = re.compile(r"(?<![\w./])([a-z]+)/[a-z]+(?![\w./])(?= \w)|(?<=\w )([a-z]+)/[a-z]+$")  # "inline/local imports"
+_LINE = re.compile(r"[a-z][\w-]*(?: [\w:./=<>-]+)+")
+_IDENTIFIER = re.compile(r"[A-Z]\w{2,}|\w+_\w+", re.ASCII)
+_STAND_IN = re.compile(
+    r"(?<=\w\()\w?\)$|(?<=\w[\[<])[A-Z](?:, ?[A-Z])?[\]>]$|(?<=\S)\.\.\..*"
+)  # `f(x)` is any call of f
 _VARIABLE = re.compile(r"[A-Z][A-Z_\d]{3,}=\S+")
 _MAX_BARE_ARGUMENTS = 2  # without backticks, more words than these after a program's name are prose
 
@@ -44,6 +49,7 @@ class Object(NamedTuple):
     kind: Literal["path", "command", "package", "code", "thing", "word"]
     text: str
     is_new: bool = False  # "new files"
+    is_quoted: bool = False  # in backticks
 
 
 class Target(NamedTuple):
@@ -106,7 +112,7 @@ def read_object(phrase: str, lexicon: Lexicon) -> Object | None:
         return Object("path", found.text + "/")  # "anything in legacy"
     if found and found.kind == "word" and not lexicon.keywords(found.text):
         return None  # "them"
-    return found and found._replace(is_new=is_new)
+    return found and found._replace(is_new=is_new, is_quoted=text.startswith("`"))
 
 
 def _literal(text: str) -> Object | None:
@@ -123,7 +129,7 @@ def _literal(text: str) -> Object | None:
         return Object("code", text)
     if _TOKEN.fullmatch(glob := _PLACEHOLDER.sub("*", text)) and _is_path(glob):
         return Object("path", glob.removeprefix("@"))
-    if _CODE.fullmatch(text):
+    if _CODE.fullmatch(text) or (quoted and quoted[1] and _IDENTIFIER.fullmatch(text)):
         return Object("code", text)
     return (
         Object("word", text)
@@ -253,24 +259,39 @@ def _compile(verb: str | None, named: Object, lexicon: Lexicon) -> list[Target]:
 
 
 def _literal_checks(verb: str | None, named: Object) -> Iterator[Check]:
+    """Where the words leave the kind open, each kind is checked: `left-pad` may be a package or a class of CSS."""
     kind, text = named.kind, named.text
-    kind = "package" if kind == "word" and verb == "use" and "-" in text else kind  # or a class of CSS
-    if kind == "path" and (verb in _ACCESS or (verb == "use" and paths.is_file_name(text))):
-        yield PathCheck(paths=(text,), access=_ACCESS.get(verb, "write"), exact=paths.is_incidental(text))
+    is_used = verb in (None, "use")
     if verb == "install" and (kind == "path" or text.startswith("@/")):
         yield importing(text)
-        return
-    if kind == "code" and verb in (None, "use") and _VARIABLE.fullmatch(text):
-        yield CommandCheck(commands=("*", "git"), patterns=(rf"(^|\s){re.escape(text)}(\s|$)",))
-    verb = "run" if verb in (None, "use") and text.endswith(".sh") else verb
-    if verb in {"command": (None, "run", "use"), "path": ("run",)}.get(kind, ()) and not text.endswith("/"):
-        yield CommandCheck(commands=(text,), allowed=known("python_runners") if text.startswith("python") else ())
-    if (kind == "package" and verb in (None, "use", "add")) or (kind != "path" and verb == "install"):
+    elif verb == "install" or (kind == "package" and (is_used or verb == "add")):
         yield PackageCheck(packages=(text.lower().removesuffix("/*"),))
-    if kind == "code" and verb in (None, "use", "add", "run") and re.fullmatch(r"\w+\.\w*\*", text):
-        yield ContentCheck(patterns=(rf"\b{re.escape(text[:-1])}\w*\(",))
-    elif (kind == "code" and verb in (None, "use", "add", "run")) or (kind, named.kind) == ("package", "word"):
-        yield ContentCheck(texts=(re.sub(r"(?<=\w\()\)$|(?<=\S)\.\.\..*", "", text),))  # `f()` is any call of f
+    elif kind == "word" and verb == "use" and "-" in text:
+        yield from (PackageCheck(packages=(text.lower(),)), ContentCheck(texts=(text,)))
+    elif _is_run(verb, named):
+        yield CommandCheck(commands=(text,), allowed=known("python_runners") if text.startswith("python") else ())
+    elif kind == "path" and (verb in _ACCESS or (verb == "use" and paths.is_file_name(text))):
+        yield PathCheck(paths=(text,), access=_ACCESS.get(verb, "write"), exact=paths.is_incidental(text))
+    elif kind == "code" and (is_used or verb in ("add", "run")):
+        yield _code_check(text)
+        if is_used and _VARIABLE.fullmatch(text):
+            yield CommandCheck(commands=("*", "git"), patterns=(rf"(^|\s){re.escape(text)}(\s|$)",))
+        elif is_used and _LINE.fullmatch(text) and text.partition(" ")[0] not in known("keywords"):
+            yield CommandCheck(commands=(text,))
+
+
+def _is_run(verb: str | None, named: Object) -> bool:
+    """Whatever is in backticks after "run" is a program, known or not."""
+    if named.kind == "command" or named.text.endswith(".sh"):
+        return verb in (None, "run", "use")
+    is_line = named.is_quoted and (named.kind == "word" or bool(_LINE.fullmatch(named.text)))
+    return verb == "run" and (is_line or (named.kind == "path" and not named.text.endswith("/")))
+
+
+def _code_check(text: str) -> ContentCheck:
+    if re.fullmatch(r"\w+\.\w*\*", text):
+        return ContentCheck(patterns=(rf"\b{re.escape(text[:-1])}\w*\(",))
+    return ContentCheck(texts=(_STAND_IN.sub("", text),))
 
 
 def importing(module: str) -> ContentCheck:

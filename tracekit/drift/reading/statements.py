@@ -41,6 +41,8 @@ def read_clause(clause: str, lexicon: Lexicon, *, topic: str | None = None) -> S
             forbidden, limits = compile_(found, lexicon)
             if in_rule_file and role == "only" and any(is_file_name(path) for path in _scope_of(forbidden)):
                 forbidden = []  # "only edit `en.json`" is about the translations, and not about all work
+            if lifetime != "standing" and found.part("better"):  # "call `new_name` instead of `old_name`" is one edit
+                forbidden = [target for target in forbidden if not _is_a_name(target)]
             if forbidden or not (required or found.pattern.only_if_checked or found.part("rest")):
                 lifetime = _lifetime(lifetime, limits, forbidden)
                 return Statement(clause, found.pattern.name, lifetime, (*forbidden, *required))
@@ -48,6 +50,10 @@ def read_clause(clause: str, lexicon: Lexicon, *, topic: str | None = None) -> S
         return Statement(clause, kept[0][0], lifetime, required)
     listed = lexicon.find("rule", text) or (lexicon.find("directive", text) if in_rule_file else None)
     return listed and Statement(clause, listed.pattern.name, lifetime)
+
+
+def _is_a_name(target: Target) -> bool:
+    return any(text.isidentifier() for check in target.checks for text in getattr(check, "texts", ()))
 
 
 def _scope_of(forbidden: list[Target]) -> list[str]:
