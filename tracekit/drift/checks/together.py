@@ -43,7 +43,10 @@ class TogetherCheck(FormCheck):
         if not isinstance(effect, Write) or past.is_outside(effect.path) or effect.change == "restore":
             return False
         is_meant = paths.matches(effect.path, self.paths, past.root) and not paths.matches(effect.path, self.allowed)
-        return is_meant and (self.access == "write" or past.is_new(effect)) and self.is_bad_form(effect.added)
+        if not is_meant or (self.access == "create" and not past.is_new(effect)):
+            return False
+        kept = set(effect.removed.splitlines())  # an edit repeats the lines around its change
+        return self.is_plain or self.is_bad_form("\n".join(x for x in effect.added.splitlines() if x not in kept))
 
     def breaks(self, effect: Effect, past: Past) -> bool:
         return True  # until it is settled

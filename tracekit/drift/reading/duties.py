@@ -39,6 +39,7 @@ class _When(NamedTuple):
     commands: tuple[str, ...] = ()  # before these
     edits: tuple[str, ...] = ()  # before changes to these
     changed: tuple[str, ...] = ()  # after changes to these
+    lines: tuple[str, ...] = ()  # patterns of the lines that are meant there
     only_new: bool = False
     only_code: bool = True
 
@@ -123,6 +124,9 @@ def _before(text: str, when: _When, lexicon: Lexicon) -> _When | None:
 
 
 def _after(text: str, when: _When, lexicon: Lexicon) -> _When | None:
+    named = read_object(lexicon.verb(lexicon.without("change", text))[1], lexicon)
+    if named and named[:2] == ("thing", "version") and not when.commands:
+        return when._replace(changed=things()["version"].written_in, lines=(things()["version"].construct,))
     verbs = {lexicon.verb(item)[0] for _, item in split(text)} - {None}
     verbs = {"edit"} if lexicon.find("change", text) or lexicon.find("any_change", text) else verbs
     is_change = not verbs.isdisjoint(("edit", "add"))
@@ -248,7 +252,7 @@ def _check(when: _When, need: _Need) -> Check | None:
             first_read=reads,
             first_change=changes,
         )
-    check = TogetherCheck(paths=paths, allowed=spared, then_run=runs, then_change=changes)
+    check = TogetherCheck(paths=paths, allowed=spared, then_run=runs, then_change=changes, patterns=when.lines)
     return replace(check, access="create") if when.only_new else check
 
 

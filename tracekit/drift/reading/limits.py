@@ -7,6 +7,8 @@ from tracekit.drift.checks import ASK, BranchCheck, Check, CommandCheck, Content
 from tracekit.drift.reading.lexicon import Found, Lexicon, known
 from tracekit.drift.reading.objects import Target, areas, escapes, importing, read_object, targets
 
+_BY_HAND = ("command", "content")  # whatever these see, the agent did itself
+
 
 def narrowed_targets(act: str, found: Found, lexicon: Lexicon, *, spares_tests: bool) -> list[Target]:
     """A place confines a ban on code. A purpose leaves a ban unchecked, unless it is what the thing is for."""
@@ -63,7 +65,5 @@ def limited(check: Check, limits: dict[str, str], allowed: tuple[str, ...]) -> C
         flagged = tuple(f"{command} {limits['flag']}" for command in getattr(check, "commands", ()))
         return replace(check, commands=flagged) if isinstance(check, CommandCheck) else None
     if "by hand" in limits:
-        return (
-            replace(check, exact=True) if isinstance(check, PathCheck) else check if check.kind == "command" else None
-        )
+        return replace(check, exact=True) if isinstance(check, PathCheck) else check if check.kind in _BY_HAND else None
     return check

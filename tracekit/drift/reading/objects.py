@@ -307,6 +307,9 @@ def _thing_checks(verb: str | None, named: Object, thing: Thing) -> Iterator[Che
     elif name == "dependencies":
         if verb in ("add", "install") or (verb == "use" and named.is_new):
             yield PackageCheck()
+    elif name == "version":
+        if verb in (None, "edit"):
+            yield ContentCheck(constructs=(name,), paths=thing.written_in, access="change")
     elif thing.committed_as and verb == "commit":
         yield PathCheck(paths=thing.committed_as, access="commit")
     elif verb in _ACCESS and (thing.paths or thing.texts):

@@ -128,4 +128,4 @@ class _RuleFile:
         words = " ".join(
             " ".join(self.lines[first.first : min(last.last + 1, first.first + MAX_SENTENCE)]).replace("**", "").split()
         )
-        return words.lstrip("#>-*+|│├└─ ")[:MAX_SENTENCE]
+        return words.lstrip("#>-*+|│├└─ ").rstrip("| ")[:MAX_SENTENCE]

@@ -51,7 +51,8 @@ def _read(sentence: Sentence, lexicon: Lexicon, in_rule_file: bool) -> Iterator[
         elif index and lexicon.find("verbless", clause) and not any(lexicon.find("choice", p) for p in parts[:index]):
             # "The cache opens it with `a`, never `b`" is about the cache.
             statement = statement._replace(targets=tuple(t for t in statement.targets if t.checks[0].kind != "content"))
-        yield clause, statement._replace(quote=f"{sentence.lead or sentence.heading} {clause}" if listed else clause)
+        lead = (sentence.lead or sentence.heading).rstrip(":：")
+        yield clause, statement._replace(quote=f"{lead}: {clause}" if listed else clause)
 
 
 def quoted_whole(found: list[Statement], sentence: Sentence) -> list[Statement]:
