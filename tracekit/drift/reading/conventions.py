@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import get_args
 
 from tracekit.drift.checks import AnyCheck, BranchCheck, Check, CommandCheck, MessageCheck, PathCheck
@@ -12,6 +13,7 @@ from tracekit.drift.reading.text import MAX_SENTENCE, quoted_in, sentences_of
 from tracekit.outline import Part
 
 _KINDS = {kind.kind: kind for kind in get_args(AnyCheck)}
+_MAX_PARTS = 60  # of a passage
 _AFTER_TYPE = r"(\([^)]*\))?!?[:：] ?\S"
 _TYPE = re.compile(r"`([a-z]+)[:(]")
 _PREFIX = re.compile(r"(?<![\w./-])([a-z]+)/")
@@ -47,14 +49,20 @@ def is_same_convention(check: Check, other: Check) -> bool:
 
 
 def _shown(part: Part, topic: str, lexicon: Lexicon) -> Found | None:
-    parts = [part, *(below for below in part.below() if below.is_ticked is not False)]
-    text = "\n".join(f"`{each.code}`" if each.code else each.text for each in parts)[: 4 * MAX_SENTENCE]
-    role = table("passages")[topic]
+    parts, role = list(islice(_meant(part, lexicon), _MAX_PARTS)), table("passages")[topic]
     stating = (each for each in parts[1:] if lexicon.has(topic, each.text) or lexicon.find(role, each.text))
-    is_soft = any(lexicon.has("softly", each.text) for each in (part, *part.above(), *stating))
-    said = (sentence for each in parts for sentence in sentences_of(each.text) if lexicon.find(role, sentence))
-    is_banned = any(lexicon.has("ban", sentence) for sentence in said)  # "never use a prefix such as `feat/`"
-    return None if is_soft or is_banned else lexicon.find(role, text)
+    if any(lexicon.has("softly", each.text) for each in (part, *part.above(), *stating)):
+        return None
+    lines = (line for each in parts for line in ([f"`{each.code}`"] if each.code else sentences_of(each.text)))
+    return lexicon.find(role, "\n".join(line for line in lines if not lexicon.find("wrong", line))[: 4 * MAX_SENTENCE])
+
+
+def _meant(part: Part, lexicon: Lexicon) -> Iterator[Part]:
+    """With what is below it, apart from examples of what not to do."""
+    if part.is_ticked is not False:
+        yield part
+        for child in () if lexicon.find("wrong", "".join(sentences_of(part.text)[-1:])) else part.children:
+            yield from _meant(child, lexicon)
 
 
 def _written(found: Found, lexicon: Lexicon) -> Target:

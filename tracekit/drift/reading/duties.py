@@ -120,6 +120,8 @@ def _before(text: str, when: _When, lexicon: Lexicon) -> _When | None:
     if lexicon.verb(text)[0] in ("edit", "add"):
         return when._replace(edits=paths) if (paths := _changed(text, lexicon)) else None
     named_command = read_object(lexicon.verb(text)[1], lexicon)
+    if named_command and named_command[:2] in (("thing", "deploy"), ("thing", "publish")):
+        return when._replace(commands=things()[named_command.text].commands)
     return when._replace(commands=(named_command.text,)) if named_command and named_command.kind == "command" else None
 
 

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from tracekit.drift.reading.conventions import conventions_in_passage, is_same_convention
 from tracekit.drift.reading.duties import read_duty
-from tracekit.drift.reading.lexicon import Lexicon
-from tracekit.drift.reading.sentence import list_lead, quoted_whole, read_sentence, sparing_advised
+from tracekit.drift.reading.lexicon import THING, Lexicon
+from tracekit.drift.reading.objects import Target
+from tracekit.drift.reading.sentence import list_lead, paths_in, quoted_whole, read_sentence, sparing_advised
 from tracekit.drift.reading.statements import Statement
 from tracekit.drift.reading.text import MAX_SENTENCE, MAX_TEXT, Sentence, quoted_in, sentences_of
 from tracekit.outline import Part, outline
@@ -43,6 +44,15 @@ def _subject(part: Part) -> str:
     return opening[0] if opening else ""
 
 
+def _holds_anywhere(target: Target) -> bool:
+    """Under "Frontend", a ban holds, and so does a duty that names its files. A tool or a layout may not."""
+    check = target.checks[0]
+    if check.kind in ("order", "together"):
+        return (getattr(check, "when", ()) or getattr(check, "paths", ())) not in ((), ("*",))
+    is_named = target.is_literal or any(name.startswith(THING) for name in target.names)
+    return is_named or check.kind in ("content", "message", "branch")
+
+
 class _RuleFile:
     def __init__(self, text: str, lexicon: Lexicon) -> None:
         self.text, self.lines, self.lexicon = text, text.splitlines(), lexicon
@@ -60,6 +70,8 @@ class _RuleFile:
             found = [said for said in found if part.kind != "heading" or self.lexicon.find("ruling", said.quote)]
             if duty := self._duty(sentence, part):
                 found = [duty, *(said for said in found if said.targets and said.quote != duty.quote)]
+            if any(said.targets for said in found) and self._is_in_a_section(part):
+                found = [said._replace(targets=tuple(filter(_holds_anywhere, said.targets))) for said in found]
             # A heading, a table or a fence is mostly description, so there only a literal rule is listed.
             yield from (said for said in found if said.targets or part.kind in _PROSE)
 
@@ -119,6 +131,14 @@ class _RuleFile:
                     piece, header[:_LONG_HEADING] or lead, heading, (previous, subject), completes, is_conditional
                 )
                 previous, opens = piece, False
+
+    def _is_in_a_section(self, part: Part | None) -> bool:
+        """Whether a heading above it, other than the file's title, names a folder or a side of the project."""
+        if part is None or (part is self.parts[0] and self.lines[part.first].startswith("# ")):
+            return False
+        title = part.text[:_LONG_HEADING] if part.kind == "heading" else ""
+        is_one = title and (self.lexicon.find("section", title) or paths_in(title, self.lexicon))
+        return bool(is_one) or self._is_in_a_section(part.parent)
 
     def _last_sentence(self, part: Part) -> str:
         return "".join(sentences_of(part.text)[-1:])

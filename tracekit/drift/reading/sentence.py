@@ -48,6 +48,10 @@ def _read(sentence: Sentence, lexicon: Lexicon, in_rule_file: bool) -> Iterator[
             continue
         if statement.targets and _is_conditional(sentence, parts, index, lexicon):
             statement = statement._replace(targets=())
+        elif (
+            in_rule_file and (index or sentence.lead) and any(t.checks[0].kind == "no_edits" for t in statement.targets)
+        ):
+            statement = statement._replace(targets=())  # "`--dry-run`: do not change anything"
         elif index and lexicon.find("verbless", clause) and not any(lexicon.find("choice", p) for p in parts[:index]):
             # "The cache opens it with `a`, never `b`" is about the cache.
             statement = statement._replace(targets=tuple(t for t in statement.targets if t.checks[0].kind != "content"))
