@@ -178,13 +178,13 @@ def test_a_failing_endpoint_loses_no_offline_result(judge, story, server, protoc
     assert result["judged_runs"] == []
 
 
-def test_a_server_that_is_down_is_an_error_after_the_offline_result(cli, log, protocol):
+def test_a_server_that_is_down_is_an_error_that_no_result_buries(cli, log, protocol):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         result = cli("drift", log, "--judge", "--judge-url", url, "--judge-model", "m", "--judge-protocol", protocol)
-    assert result.code == 2
-    assert "edited db/schema.sql" in result.out
+    assert (result.code, result.out) == (2, "")
+    assert cli.sql("SELECT action FROM drift_events") == [("edited db/schema.sql",)]
     assert "no connection" in result.err
 
 
