@@ -140,6 +140,8 @@ def test_a_client_that_fails_is_tried_once_and_says_why(cli, install, tmp_path, 
     result = cli("drift", "--all", "--judge")
     assert (result.code, result.out, len(calls())) == (2, "", 1)
     assert message in " ".join(result.err.split())
+    result = cli("goal", "latest", "--judge")
+    assert (result.code, result.out) == (2, "")
 
 
 def test_a_client_that_hangs_is_ended(cli, install, tmp_path):

@@ -68,6 +68,8 @@ def command(
         with judge_view.progress_line() as progress:
             judged = judge_task_state(workspace, judge, run, at, goal, progress=progress)
         state, extracted, receipt = judged.state, judged.extracted, judged.receipt
+        if not json:
+            judge_view.stop_if_unasked(receipt)
     state = state if toml else handover(workspace, run, state, at)
     if json:
         judged_part = {"extracted": extracted} | ({"judge": receipt} if receipt else {})
