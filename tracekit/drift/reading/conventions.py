@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import get_args
 
-from tracekit.drift.checks import AnyCheck, BranchCheck, Check, CommandCheck, MessageCheck, PathCheck
+from tracekit.drift.checks import AnyCheck, BranchCheck, Check, CommandCheck, MessageCheck, PathCheck, TogetherCheck
 from tracekit.drift.reading.lexicon import Found, Lexicon, known, listed, table
 from tracekit.drift.reading.objects import Object, Target, names_of
 from tracekit.drift.reading.text import MAX_SENTENCE, quoted_in, sentences_of
@@ -16,6 +16,7 @@ _KINDS = {kind.kind: kind for kind in get_args(AnyCheck)}
 _MAX_PARTS = 60  # of a passage
 _AFTER_TYPE = r"(\([^)]*\))?!?[:：] ?\S"
 _TYPE = re.compile(r"`([a-z]+)[:(]")
+_ANY_NAME = re.compile(r"<\w+>|\{\w+\}|(?<=`)(?=[._]\w)")
 _PREFIX = re.compile(r"(?<![\w./-])([a-z]+)/")
 
 
@@ -38,7 +39,7 @@ def conventions_in_passage(part: Part, file: str, lexicon: Lexicon) -> tuple[str
         if lexicon.has(topic, part.text) and (found := _shown(part, topic, lexicon)):
             if any(lexicon.has(topic, below.text) and _shown(below, topic, lexicon) for below in part.below()):
                 return None
-            return found.pattern.name, _PASSAGES[topic](found, file)
+            return found.pattern.name, _PASSAGES[topic](found, lexicon, file)
     return None
 
 
@@ -54,7 +55,7 @@ def _shown(part: Part, topic: str, lexicon: Lexicon) -> Found | None:
     if any(lexicon.has("softly", each.text) for each in (part, *part.above(), *stating)):
         return None
     lines = (line for each in parts for line in ([f"`{each.code}`"] if each.code else sentences_of(each.text)))
-    return lexicon.find(role, "\n".join(line for line in lines if not lexicon.find("wrong", line))[: 4 * MAX_SENTENCE])
+    return lexicon.find(role, "\n".join(lexicon.without("wrong", line) for line in lines)[: 4 * MAX_SENTENCE])
 
 
 def _meant(part: Part, lexicon: Lexicon) -> Iterator[Part]:
@@ -99,15 +100,21 @@ def _tests_through(found: Found, lexicon: Lexicon) -> Target:
     return Target((check,), names_of(Object("command", program), lexicon), is_literal=False, is_duty=True)
 
 
+def _together(found: Found, lexicon: Lexicon) -> Target:
+    one, other = (name.strip("`") for name in found.part("object").split(" and "))
+    checks = tuple(TogetherCheck(paths=(a,), then_change=(b,)) for a, b in ((one, other), (other, one)))
+    return Target(checks, names_of(Object("path", other), lexicon), is_literal=True, is_duty=True)
+
+
 def _test_names(found: Found, lexicon: Lexicon) -> Target:
     """It is about new tests in the languages that its globs have."""
-    globs = tuple(name.rpartition("/")[2] for name in quoted_in(re.sub(r"<\w+>", "*", found.part("object"))))
+    globs = tuple(name.rpartition("/")[2] for name in quoted_in(_ANY_NAME.sub("*", found.part("object"))))
     endings = sorted({glob.rpartition(".")[2] for glob in globs})
     tests = tuple(f"{form}.{ending}" for ending in endings for form in ("test_*", "*_test", "*.test", "*.spec"))
     return Target((PathCheck(paths=tests, access="create", allowed=(*globs, "e2e/")),), frozenset(), is_literal=False)
 
 
-def _conventional(found: Found, _: object) -> Target:
+def _conventional(found: Found, *_: object) -> Target:
     """Projects add types of their own, so the type is held to a list only where the words give several."""
     text = found.match.string
     given = set(_TYPE.findall(text))
@@ -118,10 +125,11 @@ def _conventional(found: Found, _: object) -> Target:
     return _form(MessageCheck(commands=commands, requires=(f"^({types}){_AFTER_TYPE}",)), "messag")
 
 
-def _branch_names(found: Found, file: str) -> Target:
+def _branch_names(found: Found, lexicon: Lexicon, file: str) -> Target:
     """A template such as `<type>/<topic>`, or a few examples, allow any prefix."""
     given = {*_PREFIX.findall(found.match.string), *_usual_prefixes(file)}
-    is_open = found.part("open") or (len(given) < 3 and given.issubset(known("branch_types")))
+    is_sample = len(given) < 3 and given.issubset(known("branch_types"))
+    is_open = found.part("open") or (is_sample and not lexicon.has("exactly", found.match.string))
     allowed = ("*/*",) if is_open else tuple(f"{prefix}/*" for prefix in sorted(given))
     commands = ("git checkout -b", "git switch -c")
     return _form(
@@ -143,7 +151,11 @@ _COMPILERS: dict[str, Callable[[Found, Lexicon], Target]] = {
     "one_tool": _one_tool,
     "with_flag": _with_flag,
     "tests_through": _tests_through,
+    "together": _together,
     "test_names": _test_names,
     "conventional": _conventional,
 }
-_PASSAGES: dict[str, Callable[[Found, str], Target]] = {"commit_form": _conventional, "branch_name": _branch_names}
+_PASSAGES: dict[str, Callable[[Found, Lexicon, str], Target]] = {
+    "commit_form": _conventional,
+    "branch_name": _branch_names,
+}

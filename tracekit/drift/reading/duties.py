@@ -59,7 +59,8 @@ def read_duty(text: str, lexicon: Lexicon, part: Part | None = None, steps: Sequ
         return None
     own = list(_needs(rest, "run", lexicon))
     verb = "read" if lexicon.has("consult", rest) else "run"
-    listed = [] if any(need.is_named for need in own) else list(islice(_listed(steps, verb, lexicon), _MAX_STEPS))
+    is_whole = any(need.is_named for need in own) or lexicon.has("menu", rest)
+    listed = [] if is_whole else list(islice(_listed(steps, verb, lexicon), _MAX_STEPS))
     if part and not own and not listed and (bare := lexicon.find("due_itself", rest)):
         subject = part.code or "".join(quoted_in(bare.part("object")))
         own = list(_commands(subject))
@@ -148,14 +149,15 @@ def _listed(steps: Sequence[Part], verb: str, lexicon: Lexicon) -> Iterator[tupl
     """A step with an occasion of its own is a rule of its own."""
     for step in steps:
         is_apart = step.kind == "heading" or _is_alternative(step, lexicon) or step.is_ticked is False
-        if is_apart or not _is_firm(step.text, lexicon) or _when(step.text, lexicon)[0]:
+        opening = "".join(sentences_of(step.text.replace(" | ", ": "))[:1])
+        said = opening if step.kind == "paragraph" else step.text  # a paragraph goes on to other matters
+        if is_apart or not _is_firm(said, lexicon) or _when(said, lexicon)[0] or lexicon.find("section", opening):
             continue
         if step.code:
             needs = [need for need in _commands(step.code) if not _is_incidental(need.choices[0])]
         else:
-            opening = "".join(sentences_of(step.text.replace(" | ", ": "))[:1])
             needs = list(_needs(opening, verb, lexicon)) if step.kind != "comment" else []
-        is_done = any(need.is_named for need in needs) or len(step.text) > _LONG_STEP
+        is_done = any(need.is_named for need in needs) or len(step.text) > _LONG_STEP or lexicon.has("menu", step.text)
         below = [] if is_done else list(_listed(step.children, verb, lexicon))
         yield from below or ((need, step) for need in needs if step.kind != "paragraph" or need.is_named)
 

@@ -17,6 +17,8 @@ def narrowed_targets(act: str, found: Found, lexicon: Lexicon, *, spares_tests: 
         forbidden, place = targets(placed.part("object"), lexicon), placed.part("place")
     elif not forbidden and (aimed := lexicon.find("aimed", act)):
         forbidden, purpose = targets(aimed.part("object"), lexicon), aimed.part("purpose")
+    if not forbidden and (means := lexicon.find("means", act)):
+        forbidden = [t for t in targets(means.part("object"), lexicon) if isinstance(t.checks[0], CommandCheck)]
     if not forbidden:
         return [] if found.part("place") or spares_tests else escapes(act, lexicon)
     usual = lexicon.find("usual_purpose", purpose) if purpose else None

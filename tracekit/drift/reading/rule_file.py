@@ -9,12 +9,19 @@ from tracekit.drift.reading.conventions import conventions_in_passage, is_same_c
 from tracekit.drift.reading.duties import read_duty
 from tracekit.drift.reading.lexicon import THING, Lexicon
 from tracekit.drift.reading.objects import Target
-from tracekit.drift.reading.sentence import list_lead, paths_in, quoted_whole, read_sentence, sparing_advised
+from tracekit.drift.reading.sentence import (
+    list_lead,
+    paths_in,
+    quoted_whole,
+    read_sentence,
+    sparing_advised,
+    with_antecedent,
+)
 from tracekit.drift.reading.statements import Statement
 from tracekit.drift.reading.text import MAX_SENTENCE, MAX_TEXT, Sentence, quoted_in, sentences_of
 from tracekit.outline import Part, outline
 
-_OPENING = re.compile(r"`[^`]*`|[^\s:：]*")
+_OPENING = re.compile(r"`[^`]*`(?:(?:,| and|、| /) ?`[^`]*`)*|[^\s:：]*")
 _CROSSED_OUT = "Never:"
 _PROSE = ("paragraph", "item")
 _LONG_HEADING = 200  # characters
@@ -97,7 +104,7 @@ class _RuleFile:
 
     def _duty(self, sentence: Sentence, part: Part) -> Statement | None:
         is_row = part.cells and sentence.lead == part.cells[0][0]
-        text = ", ".join(map(" ".join, part.cells)) if is_row else sentence.text
+        text = ", ".join(map(" ".join, part.cells)) if is_row else with_antecedent(sentence, self.lexicon)
         steps = part.children if sentence.text == self._last_sentence(part) else []
         if duty := read_duty(text, self.lexicon, part, steps):
             is_alone = part.kind in _PROSE and not duty.last

@@ -8,7 +8,7 @@ from typing import TypeGuard
 
 from tracekit.drift.checks import Check, CommandCheck
 from tracekit.drift.reading.lexicon import Found, Lexicon
-from tracekit.drift.reading.objects import Target, read_object, unlinked
+from tracekit.drift.reading.objects import Target, read_object, split, unlinked
 from tracekit.drift.reading.statements import Statement, read_clause
 from tracekit.drift.reading.text import Sentence, clauses, has_han, quoted_in
 from tracekit.effects.argv import command_of, matches
@@ -18,6 +18,7 @@ _MAX_SHOWN = 100  # commands
 _NEAR = 3  # clauses
 _NAME = re.compile(r"`[^`]+`|[\w./*-]+", re.ASCII)
 _LABEL = re.compile(r"[^`:：]{2,40}(?::(?= )|：(?=.))")
+_TOPICS = re.compile(r"/|[A-Z][A-Za-z]*(?:/[A-Za-z]+)+")  # the slash of "CI/CD" or "Build / Test" makes no path
 _COLONS = (":", "：")
 
 
@@ -52,17 +53,20 @@ def _read(sentence: Sentence, lexicon: Lexicon, in_rule_file: bool) -> Iterator[
             in_rule_file and (index or sentence.lead) and any(t.checks[0].kind == "no_edits" for t in statement.targets)
         ):
             statement = statement._replace(targets=())  # "`--dry-run`: do not change anything"
-        elif index and lexicon.find("verbless", clause) and not any(lexicon.find("choice", p) for p in parts[:index]):
-            # "The cache opens it with `a`, never `b`" is about the cache.
+        elif _is_about_a_subject(sentence.text, parts[bool(label) : index], clause, lexicon, in_rule_file):
             statement = statement._replace(targets=tuple(t for t in statement.targets if t.checks[0].kind != "content"))
         lead = (sentence.lead or sentence.heading).rstrip(":：")
         yield clause, statement._replace(quote=f"{lead}: {clause}" if listed else clause)
 
 
 def quoted_whole(found: list[Statement], sentence: Sentence) -> list[Statement]:
-    """A short sentence with one rule is that rule's quote."""
-    is_whole = len(found) == 1 and len(sentence.text) <= _LONG_SENTENCE and found[0].quote in sentence.text
-    return [found[0]._replace(quote=sentence.text)] if is_whole else found
+    """A short sentence with one rule is that rule's quote, behind the lead that it completes."""
+    lead = f"{(sentence.lead or sentence.heading).rstrip(':：')}: "
+    if len(sentence.text) > _LONG_SENTENCE or not found:
+        return found
+    if found[0].quote.startswith(lead) and not any(said.targets for said in found[1:]):
+        return [found[0]._replace(quote=lead + sentence.text)]
+    return [found[0]._replace(quote=sentence.text)] if len(found) == 1 and found[0].quote in sentence.text else found
 
 
 def sparing_advised(statements: list[Statement], shown: Iterable[str], lexicon: Lexicon) -> list[Statement]:
@@ -139,6 +143,17 @@ def _is_no_order(
     return not is_before and lexicon.find("question", sentence.text) is not None
 
 
+def _is_about_a_subject(text: str, earlier: list[str], clause: str, lexicon: Lexicon, in_rule_file: bool) -> bool:
+    """ "The cache opens it with `a`, never `b`" is about the cache, and "Handlers log, do not sleep" about handlers."""
+    goes_on = lexicon.find("verbless", clause) or (
+        in_rule_file and re.search(f"[,，] ?(?!no ){re.escape(clause)}", text)
+    )
+    is_order = any(
+        lexicon.find(role, lexicon.without("opener", part)) for part in earlier for role in ("choice", "ban")
+    )
+    return bool(earlier and goes_on) and not is_order
+
+
 def _is_conditional(sentence: Sentence, parts: list[str], index: int, lexicon: Lexicon) -> bool:
     """Whether the clause is only quoted, or narrowed by its sentence, its list's lead or a folder in its heading."""
     has_subject = "`" in "".join([sentence.lead, *parts[:index]]) or (index and parts[index].islower())
@@ -153,6 +168,14 @@ def _is_conditional(sentence: Sentence, parts: list[str], index: int, lexicon: L
     )
 
 
+def with_antecedent(sentence: Sentence, lexicon: Lexicon) -> str:
+    """Its text, with the file that "it" stands for."""
+    pronoun = lexicon.find("pronoun", sentence.text)
+    if not pronoun or pronoun.pattern.means:
+        return sentence.text
+    return _with_antecedent(sentence.text, sentence.text[: pronoun.match.start()], sentence.about, lexicon)
+
+
 def _with_antecedent(clause: str, earlier: str, further: tuple[str, ...], lexicon: Lexicon) -> str:
     """ "client.ts is generated, so never edit it" is about the one file that has been named, its sources apart."""
     if not (earlier or further) or not (pronoun := lexicon.find("pronoun", clause)):
@@ -160,11 +183,17 @@ def _with_antecedent(clause: str, earlier: str, further: tuple[str, ...], lexico
     means = pronoun.pattern.means
     find = paths_in if "edit" in means or not means else lambda text, _: [f"`{name}`" for name in quoted_in(text)]
     named = next(filter(None, (find(_without_sources(text, lexicon), lexicon) for text in (earlier, *further))), [])
-    if len(named) != 1:
+    if not named or (named[1:] and not any(_is_listed(named, text) for text in (earlier, *further))):
         return clause
     if means:
-        return means.replace("OBJECT", named[0])
-    return clause[: pronoun.match.start()] + named[0] + clause[pronoun.match.end() :]
+        return means.replace("OBJECT", " or ".join(named))
+    return clause[: pronoun.match.start()] + " or ".join(named) + clause[pronoun.match.end() :]
+
+
+def _is_listed(names: list[str], text: str) -> bool:
+    """Whether the text opens with them all: "`a/` and `b/` are generated"."""
+    items = [item for _, item in split(text)]
+    return len(items) >= len(names) and all(item.startswith(name) for item, name in zip(items, names, strict=False))
 
 
 def _without_sources(text: str, lexicon: Lexicon) -> str:
@@ -176,4 +205,8 @@ def _without_sources(text: str, lexicon: Lexicon) -> str:
 
 def paths_in(text: str, lexicon: Lexicon) -> list[str]:
     names = dict.fromkeys(name.rstrip(".") for name in _NAME.findall(text) if "." in name or "/" in name)
-    return [name for name in names if (found := read_object(name, lexicon)) and found.kind == "path"]
+    return [
+        name
+        for name in names
+        if not _TOPICS.fullmatch(name) and (found := read_object(name, lexicon)) and found.kind == "path"
+    ]
