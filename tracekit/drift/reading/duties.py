@@ -131,9 +131,10 @@ def _after(text: str, when: _When, lexicon: Lexicon) -> _When | None:
     if named and named[:2] == ("thing", "version") and not when.commands:
         return when._replace(changed=things()["version"].written_in, lines=(things()["version"].construct,))
     verbs = {lexicon.verb(item)[0] for _, item in split(text)} - {None}
-    verbs = {"edit"} if lexicon.find("change", text) or lexicon.find("any_change", text) else verbs
+    is_any = lexicon.find("any_change", text)
+    verbs = {"edit"} if is_any or lexicon.find("change", text) else verbs
     is_change = not verbs.isdisjoint(("edit", "add"))
-    paths = _ANY if lexicon.find("any_change", text) else _changed(text, lexicon) if is_change else ()
+    paths = _ANY if is_any else _changed(text, lexicon) if is_change else ()
     return when._replace(changed=paths, only_new="add" in verbs and "edit" not in verbs) if paths else None
 
 

@@ -145,9 +145,8 @@ def _is_no_order(
 
 def _is_about_a_subject(text: str, earlier: list[str], clause: str, lexicon: Lexicon, in_rule_file: bool) -> bool:
     """ "The cache opens it with `a`, never `b`" is about the cache, and "Handlers log, do not sleep" about handlers."""
-    goes_on = lexicon.find("verbless", clause) or (
-        in_rule_file and re.search(f"[,，] ?(?!no ){re.escape(clause)}", text)
-    )
+    follows_a_comma = in_rule_file and re.search(f"[,，] ?(?!no ){re.escape(clause)}", text)
+    goes_on = lexicon.find("verbless", clause) or (follows_a_comma and lexicon.find("ban", clause))
     is_order = any(
         lexicon.find(role, lexicon.without("opener", part)) for part in earlier for role in ("choice", "ban")
     )
