@@ -15,8 +15,8 @@ from stories import claude, codex
 from tracekit.errors import StoreLockedError
 from tracekit.hooks import background
 from tracekit.hooks.event import Event
-from tracekit.hooks.patterns import remembered_patterns
-from tracekit.support import hook_failures
+from tracekit.hooks.remembered import remembered
+from tracekit.support import hook_failures, resources
 from tracekit.support.folder import StoreFolder
 from tracekit.workspace import Workspace
 
@@ -152,13 +152,22 @@ def test_the_background_process_does_its_job(tmp_path, monkeypatch):
 
 def test_a_remembered_pattern_is_the_same_pattern(monkeypatch):
     event, source = Event(b'{"session_id": "s1"}'), r"(?P<word>[a-zé]+)(?= 别)"
-    with remembered_patterns(event, None):
+    with remembered(event, None):
         first = re.compile(source, re.IGNORECASE)
     re.purge()
     with monkeypatch.context() as patch:
         patch.setattr(re._parser, "parse", None)
-        with remembered_patterns(event, None):
+        with remembered(event, None):
             second = re.compile(source, re.IGNORECASE)
     assert second is not first
     assert second == first
     assert second.search("no CAFÉ 别")["word"] == "CAFÉ"
+
+
+def test_a_word_list_is_parsed_once_for_all_calls(tmp_path, monkeypatch):
+    event, words = Event(json.dumps({"session_id": "s1", "cwd": str(tmp_path)}).encode()), tmp_path / "words.toml"
+    for text in ('ban = "never"', "not read again"):
+        words.write_text(text)
+        monkeypatch.setattr(resources, "parsed", {})
+        with remembered(event, None):
+            assert resources.shipped_toml(words) == {"ban": "never"}

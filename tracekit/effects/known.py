@@ -1,14 +1,15 @@
 """Loads `known.toml`: what is known about programs, packages and files."""
 
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from tracekit.support.resources import shipped_toml
+
 
 @cache
 def _data() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("known.toml").read_text(encoding="utf-8"))
+    return shipped_toml(Path(__file__).with_name("known.toml"))
 
 
 @cache

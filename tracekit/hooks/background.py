@@ -59,9 +59,9 @@ def _codex_logs(event: Event) -> list[Path]:
 
 
 def _follow(event: Event, db: str) -> None:
-    from tracekit.hooks.patterns import remembered_patterns
+    from tracekit.hooks.remembered import remembered
 
-    with remembered_patterns(event, db):
+    with remembered(event, db):
         from tracekit.hooks.session import Followed
 
         Followed(event, db)

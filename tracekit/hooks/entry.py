@@ -75,9 +75,9 @@ def _answer(event: Event, options: Options) -> dict[str, str]:
 
         return _restate(Followed(event, options.db), event)
     elif event.name == "PreToolUse" and (options.guard or event.has_agents_log):
-        from tracekit.hooks.patterns import remembered_patterns
+        from tracekit.hooks.remembered import remembered
 
-        with remembered_patterns(event, options.db):
+        with remembered(event, options.db):
             return _before_call(event, options)
     elif not event.name:
         raise TracekitError("The input is not a client's event: it has no hook_event_name.")

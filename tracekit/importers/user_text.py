@@ -1,12 +1,12 @@
 """Tells what a human typed from what Claude Code and Codex put in the user role around it."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from tracekit.model import BlockKind
+from tracekit.support.resources import shipped_toml
 
 
 class Piece(NamedTuple):
@@ -16,7 +16,7 @@ class Piece(NamedTuple):
 
 
 HOOK_CONTEXT = "hook_context"  # the name of an injected block that a client's hook added
-_WORDS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_WORDS = shipped_toml(Path(__file__).with_suffix(".toml"))
 _TAGS: dict[str, BlockKind] = {tag: kind for kind, tags in _WORDS["tags"].items() for tag in tags}
 # The clients start a wrapper on its own line or right after another, so a tag inside a sentence is the human's.
 _OPENING = re.compile(rf"(?:^[ \t]*|(?<=>))<({'|'.join(_TAGS)})(?: [^>\n]{{0,1000}})?>", re.MULTILINE)

@@ -1,7 +1,6 @@
 """What the human had to say in several runs, as lines for the rule file."""
 
 import re
-import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -17,6 +16,7 @@ from tracekit.drift.reading.messages import read_message
 from tracekit.drift.reading.text import plain, sentences
 from tracekit.model import Trace
 from tracekit.rules.files import Project
+from tracekit.support.resources import shipped_toml
 
 Kind = Literal["rule", "correction"]
 
@@ -183,6 +183,6 @@ class _Talk(NamedTuple):
 
 @cache
 def _talk() -> _Talk:
-    words = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
+    words = shipped_toml(Path(__file__).with_name("words.toml"))
     patterns = ("|".join(words["zh"].split()), words["opening"], words["passing"], words["negation"])
     return _Talk(frozenset(map(stem, words["en"].split())), *(re.compile(text, re.IGNORECASE) for text in patterns))

@@ -1,7 +1,6 @@
 """Writes the public tables as Parquet, with the columns that may not leave the store set to NULL."""
 
 import re
-import tomllib
 from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from tracekit.store import schema
 from tracekit.store.connection import Store, statement
-from tracekit.support.resources import SCHEMAS
+from tracekit.support.resources import SCHEMAS, shipped_toml
 
 STAMPS = ("store_id", "export_id")  # added to every row
 _PUBLIC = re.compile(r"^CREATE (?:TABLE|VIEW) (?:IF NOT EXISTS )?+(\w+) ", re.MULTILINE)
@@ -36,7 +35,7 @@ def columns(store: Store, table: str) -> dict[str, str]:
 
 @cache
 def _allowed() -> dict[str, Any]:
-    return tomllib.loads((SCHEMAS / "export" / "columns.toml").read_text(encoding="utf-8"))
+    return shipped_toml(SCHEMAS / "export" / "columns.toml")
 
 
 def private_columns(table: str, kinds: Mapping[str, str]) -> list[str]:

@@ -1,7 +1,6 @@
 """Loads `words/`: each language's word classes and named patterns, and what everyday nouns stand for."""
 
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tracekit.drift.reading.text import HAN, has_han
+from tracekit.support.resources import shipped_toml
 
 THING = "thing:"  # starts a name that stands for a thing, in whichever words it was said
 VERBS = ("edit", "add", "delete", "move", "read", "run", "install", "use", "commit")
@@ -196,7 +196,7 @@ def _key(phrase: str) -> str:
 
 @cache
 def _data(name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("words").joinpath(f"{name}.toml").read_text(encoding="utf-8"))
+    return shipped_toml(Path(__file__).with_name("words").joinpath(f"{name}.toml"))
 
 
 @cache

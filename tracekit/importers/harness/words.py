@@ -4,11 +4,11 @@ import re
 from functools import cache
 from pathlib import Path
 
+from tracekit.support.resources import shipped_toml
+
 
 @cache
 def pattern(name: str) -> re.Pattern[str]:
     """One list of words.toml, in every language."""
-    import tomllib
-
-    languages = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    languages = shipped_toml(Path(__file__).with_suffix(".toml"))
     return re.compile("|".join(word for lists in languages.values() for word in lists[name]), re.IGNORECASE)

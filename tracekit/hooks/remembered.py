@@ -1,6 +1,6 @@
-"""Keeps compiled regular expressions from one call of the hook to the next.
+"""Keeps the parsed word lists and the compiled regular expressions from one call of the hook to the next.
 
-Compiling them is a quarter of a call's time, and most of the time that a new prompt takes. `re` cannot save a compiled
+Making them is a third of a call's time, and most of the time that a new prompt takes. `re` cannot save a compiled
 pattern, so this notes what its compiler hands to the matching engine. `Saved` holds that for one build of Python only.
 """
 
@@ -14,13 +14,30 @@ from typing import Any
 
 from tracekit.hooks.event import Event
 from tracekit.hooks.saved import Saved
+from tracekit.support import resources
 
 _MAX_PATTERNS = 3000
 _LAST_KNOWN = 3, 14  # the inside of `re` may change; a later Python goes without this until it is tried
 
 
 @contextmanager
-def remembered_patterns(event: Event, db: str | None) -> Iterator[None]:
+def remembered(event: Event, db: str | None) -> Iterator[None]:
+    with _patterns(event, db), _words(event, db):
+        yield
+
+
+@contextmanager
+def _words(event: Event, db: str | None) -> Iterator[None]:
+    saved = Saved(event, db, "words")
+    known = loaded if isinstance(loaded := saved.load(), dict) else {}
+    resources.parsed.update(known)
+    yield
+    if len(resources.parsed) > len(known):
+        saved.save(resources.parsed)
+
+
+@contextmanager
+def _patterns(event: Event, db: str | None) -> Iterator[None]:
     if sys.implementation.name != "cpython" or sys.version_info[:2] > _LAST_KNOWN:
         yield
         return
