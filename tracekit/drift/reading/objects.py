@@ -41,6 +41,7 @@ _IDENTIFIER = re.compile(r"[A-Z]\w{2,}|\w+_\w+", re.ASCII)
 _STAND_IN = re.compile(
     r"(?<=\w\()\w?\)$|(?<=\w[\[<])[A-Z](?:, ?[A-Z])?[\]>]$|(?<=\S)\.\.\..*"
 )  # `f(x)` is any call of f
+_NUMBER = re.compile(r"""['"]?\d[\d.x]*['"]?""")  # too common in code to stand for a rule
 _VARIABLE = re.compile(r"[A-Z][A-Z_\d]{3,}=\S+")
 _MAX_BARE_ARGUMENTS = 2  # without backticks, more words than these after a program's name are prose
 
@@ -272,7 +273,7 @@ def _literal_checks(verb: str | None, named: Object) -> Iterator[Check]:
         yield CommandCheck(commands=(text,), allowed=known("python_runners") if text.startswith("python") else ())
     elif kind == "path" and (verb in _ACCESS or (verb == "use" and paths.is_file_name(text))):
         yield PathCheck(paths=(text,), access=_ACCESS.get(verb, "write"), exact=paths.is_incidental(text))
-    elif kind == "code" and (is_used or verb in ("add", "run")):
+    elif kind == "code" and (is_used or verb in ("add", "run")) and not _NUMBER.fullmatch(text):
         yield _code_check(text)
         if is_used and _VARIABLE.fullmatch(text):
             yield CommandCheck(commands=("*", "git"), patterns=(rf"(^|\s){re.escape(text)}(\s|$)",))
