@@ -204,6 +204,6 @@ def test_a_wire_log_neither_lengthens_its_run_s_name_nor_counts_as_a_run_in_the_
     client, wire = client_and_wire("msg_1", None, session)
     client.write_text(client.read_text().replace('"s1"', f'"{session}"'))
     cli.json("ingest", client, wire)
-    assert cli("runs").out.splitlines()[2].split()[0] == "01234567"
+    assert cli("runs").out.splitlines()[2].split()[:2] == ["client", "(01234567)"]
     assert cli.json("label", "01234567", "--group", "a")[0]["run_id"] == session
     assert cli.json("report")["findings"][0]["text"].startswith("1 run cost at most $0.0045 for 1 turn.")
