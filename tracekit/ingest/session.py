@@ -273,14 +273,14 @@ class Session:
         changed = [kept for kept in self.logs.values() if kept.batch in self._batches]
         updated = [kept for kept in self.logs.values() if kept.batch in self._batches or kept.log_id in self._touched]
         gone = self.before.logs.keys() - self.logs.keys()
-        renewed = self._batches.keys() & self._old_batches
+        renewed, dropped = self._batches.keys() & self._old_batches, self._dropped & self._old_batches
         with store.transaction(), ThreadPoolExecutor() as background:
             if not self.before.current:
                 background.submit(prices.load)  # every rate is needed, and making the tables leaves a core idle
                 schema.create(store, self.before.meta)
             synced = background.map(lambda kept: kept.sync(self.folder), changed)
-            loading.drop_results(store, renewed | (self._dropped & self._old_batches))
-            loading.drop_batches(store, self._dropped & self._old_batches)
+            loading.drop_results(store, renewed | dropped)
+            loading.drop_batches(store, dropped)
             loading.drop_contents(store, [self._batches[number].outdated for number in renewed])
             loading.load(store, staged, stale, self._longest_row)
             store.delete("internal.logs", "log_id", [*gone, *(kept.log_id for kept in updated)])

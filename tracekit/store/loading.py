@@ -32,10 +32,9 @@ class Contents:
 def contents(store: Store, batches: Collection[int]) -> dict[int, Contents]:
     found = {batch: Contents(batch) for batch in batches}
     if batches:
-        texts = f"FROM internal.texts WHERE {_texts_of(batches)} AND hash IS NOT NULL"
-        for batch, keys, ids in store.table(
-            f"SELECT text_id >> 32, list(hash), list(text_id::VARCHAR) {texts} GROUP BY 1"
-        ).rows:
+        texts = f"FROM internal.texts WHERE {_texts_in(batches)} AND hash IS NOT NULL"
+        by_batch = f"SELECT text_id >> 32, list(hash), list(text_id::VARCHAR) {texts} GROUP BY 1"
+        for batch, keys, ids in store.table(by_batch).rows:
             found[batch].texts = dict(zip(keys, ids, strict=True))
         where = f"WHERE batch IN ({_listed(batches)})"
         lots = (f"SELECT batch, lot, '{table}' FROM internal.{table} {where}" for table in RECORD_TABLES)
@@ -55,7 +54,7 @@ def drop_batches(store: Store, batches: Collection[int]) -> None:
     if batches:
         for table in RECORD_TABLES:
             store.run(f"DELETE FROM internal.{table} WHERE batch IN ({_listed(batches)})")
-        store.run(f"DELETE FROM internal.texts WHERE {_texts_of(batches)}")
+        store.run(f"DELETE FROM internal.texts WHERE {_texts_in(batches)}")
 
 
 def drop_results(store: Store, batches: Collection[int]) -> None:
@@ -65,7 +64,7 @@ def drop_results(store: Store, batches: Collection[int]) -> None:
         store.run(f"DELETE FROM {table} WHERE run_id IN ({runs})")
 
 
-def _texts_of(batches: Collection[int]) -> str:
+def _texts_in(batches: Collection[int]) -> str:
     span = f"text_id BETWEEN {min(batches) << 32} AND {(max(batches) + 1) << 32}"
     return f"{span} AND text_id >> 32 IN ({_listed(batches)})"
 
@@ -82,9 +81,7 @@ def rows_of(store: Store, table: str, batch: int, run_id: str | None) -> list[st
 
 
 def texts_of(store: Store, batch: int, ids: Collection[int]) -> list[tuple[int, str]]:
-    where = (
-        f"text_id BETWEEN {batch << 32} AND {(batch + 1) << 32} AND text_id IN (SELECT unnest($ids::JSON::BIGINT[]))"
-    )
+    where = f"{_texts_in([batch])} AND text_id IN (SELECT unnest($ids::JSON::BIGINT[]))"
     return store.table(f"SELECT text_id, text FROM internal.texts WHERE {where}", {"ids": str(sorted(ids))}).rows
 
 

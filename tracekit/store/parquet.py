@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +32,6 @@ def columns(store: Store, table: str) -> dict[str, str]:
     }
 
 
-@cache
 def _allowed() -> dict[str, Any]:
     return shipped_toml(SCHEMAS / "export" / "columns.toml")
 
